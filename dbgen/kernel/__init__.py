@@ -1,0 +1,1 @@
+"""The one layer that knows Numba's options, LLVM and raw addresses."""

@@ -1,0 +1,38 @@
+"""Turns a function that builds LLVM instructions into an operation that kernels can call."""
+
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba.extending import intrinsic
+
+I8, I32, I64 = ir.IntType(8), ir.IntType(32), ir.IntType(64)
+
+
+def operation(signature: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """Decorate `emit(builder, *arguments)`, which takes up to three LLVM values and returns one or None."""
+
+    def decorate(emit: Callable[..., Any]) -> Callable[..., Any]:
+        def lower(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+            result = emit(builder, *arguments)
+            return context.get_dummy_value() if result is None else result
+
+        # Numba reads the number of arguments from the signature of the typing function.
+        by_arity = (
+            lambda context: (signature, lower),
+            lambda context, a: (signature, lower),
+            lambda context, a, b: (signature, lower),
+            lambda context, a, b, c: (signature, lower),
+        )
+        typer = by_arity[len(signature.args)]
+        typer.__name__, typer.__doc__ = emit.__name__, emit.__doc__
+        return intrinsic(typer)
+
+    return decorate
+
+
+def call_llvm(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
+    function = builder.module.globals.get(name) or ir.Function(
+        builder.module, ir.FunctionType(result, [argument.type for argument in arguments]), name
+    )
+    return builder.call(function, arguments)

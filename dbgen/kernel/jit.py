@@ -1,0 +1,94 @@
+"""The jit decorators and their disk cache.
+
+Numba's cache notices an edit only in a kernel's own file, and would go on running stale callees and constants
+from other files. Here the cache directory is named by a hash of that file and of everything that it imports.
+"""
+
+import hashlib
+import os
+import re
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numba
+import platformdirs
+from numba.core import event
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_ROOT = Path(__file__).parents[2]
+_PROJECT_IMPORT = re.compile(rb"^from ((?:dbgen|solver)[\w.]*) import", re.MULTILINE)
+
+# Without Numba's runtime, arrays carry no reference counts and kernels cannot allocate: callers pass scratch in.
+_OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls. It releases the GIL and is cached on disk."""
+    dispatcher = numba.njit(**_OPTIONS)(function)
+    source = Path(function.__code__.co_filename)
+    directory = _cache_root() / f"{source.stem}-{_fingerprint(source)}"
+    previous, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(directory)
+    try:
+        # With nowhere to write, compile in every process rather than let Numba fall back to its stale cache.
+        with suppress(OSError):
+            directory.mkdir(parents=True, exist_ok=True)
+            if os.access(directory, os.W_OK):
+                dispatcher.enable_caching()
+    finally:
+        numba.config.CACHE_DIR = previous
+    return dispatcher
+
+
+def routine(function: Function) -> Function:
+    """Compile a function that only kernels call."""
+    return numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function)
+
+
+def inline(function: Function) -> Function:
+    """Compile a small function into each kernel that calls it."""
+    return numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function)
+
+
+@contextmanager
+def announcing_compilation() -> Iterator[None]:
+    """Say so on standard error when a kernel is not in the cache."""
+    with event.install_listener("numba:compile", _Announcer()):
+        yield
+
+
+class _Announcer(event.Listener):
+    announced = False
+
+    def on_start(self, _: object) -> None:
+        if not self.announced:
+            self.announced = True
+            print("Compiling for this processor. This happens once and takes up to a minute.", file=sys.stderr)
+
+    def on_end(self, _: object) -> None:
+        pass
+
+
+def _cache_root() -> Path:
+    return Path(os.environ.get("CROWNHEAD_CACHE") or platformdirs.user_cache_dir("crownhead"))
+
+
+@cache
+def _fingerprint(source: Path) -> str:
+    sources, pending = {source}, [source]
+    while pending:
+        for module in _PROJECT_IMPORT.findall(_text(pending.pop())):
+            path = _ROOT.joinpath(*module.decode().split(".")).with_suffix(".py")
+            if path not in sources and path.exists():
+                sources.add(path)
+                pending.append(path)
+    return hashlib.sha256(b"".join(sorted(map(_text, sources)))).hexdigest()[:16]
+
+
+@cache
+def _text(source: Path) -> bytes:
+    return source.read_bytes()

@@ -1,0 +1,1 @@
+"""The board, the two rule sets and jitted move generation."""

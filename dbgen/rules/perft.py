@@ -1,0 +1,45 @@
+"""Counts move paths, the usual test of a move generator."""
+
+import numpy as np
+
+from dbgen.errors import InputError
+from dbgen.kernel.jit import kernel
+from dbgen.rules.moves import move_lists, successors
+from dbgen.rules.ruleset import Rules
+
+MAX_DEPTH = 64
+# Plies counted in one kernel call: few enough that Ctrl-C is heard at once.
+_KERNEL_DEPTH = 7
+
+
+def count_paths(own: int, other: int, kings: int, depth: int, rules: Rules) -> int:
+    if not 0 <= depth <= MAX_DEPTH:
+        raise InputError(f"the depth must be between 0 and {MAX_DEPTH}, not {depth}")
+    if depth == 0:
+        return 1
+    lists = move_lists(_KERNEL_DEPTH)
+    left = np.zeros(_KERNEL_DEPTH, np.int64)
+    if depth <= _KERNEL_DEPTH:
+        return _count_paths(own, other, kings, depth, rules.crowned_continues, lists, left)
+    count = _count_paths(own, other, kings, 1, rules.crowned_continues, lists, left)
+    return sum(count_paths(*child, depth=depth - 1, rules=rules) for child in lists[0, :count].tolist())
+
+
+@kernel
+def _count_paths(
+    own: int, other: int, kings: int, depth: int, crowned_continues: bool, lists: np.ndarray, left: np.ndarray
+) -> int:
+    total, ply = 0, 0
+    while True:
+        count = successors(own, other, kings, crowned_continues, lists[ply])
+        if ply == depth - 1:
+            total += count
+            count = 0
+        left[ply] = count
+        while left[ply] == 0:
+            if ply == 0:
+                return total
+            ply -= 1
+        left[ply] -= 1
+        own, other, kings = lists[ply, left[ply], 0], lists[ply, left[ply], 1], lists[ply, left[ply], 2]
+        ply += 1

@@ -1,0 +1,1 @@
+"""Asks questions of endgame tables. Only the names in `__all__` are public."""

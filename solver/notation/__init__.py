@@ -1,0 +1,1 @@
+"""FEN, PDN and pictures of the board."""
