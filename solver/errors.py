@@ -9,3 +9,8 @@ class FenError(InputError):
 
 class IllegalMoveError(InputError):
     """The text or move names no legal move, or more than one."""
+
+
+def quoted(text: str) -> str:
+    """The user's text for a message: short, and with no control characters."""
+    return repr(text if len(text) <= 60 else text[:57] + "...")

@@ -1,0 +1,95 @@
+"""PDN FEN, read as people write it and written canonically."""
+
+import re
+from collections.abc import Iterator
+
+from dbgen.errors import ImpossiblePositionError
+from dbgen.rules.board import bits
+from solver.errors import FenError, quoted
+
+MAX_FEN_LENGTH = 1000
+EXAMPLE = "W:WK19,K23:B12,K28"
+
+_QUOTES = "\"'`\u2018\u2019\u201c\u201d"
+_TAG = re.compile(r"\[\s*FEN(.*)\]|FEN\s*[:=]?(.*)", re.DOTALL)
+_SQUARES = re.compile(r"K? ?([0-9]+) ?K?(?: ?- ?K? ?([0-9]+) ?K?)?")
+_MOVE_COUNTER = re.compile(r"[HF] ?[0-9]+")
+_IS_BLACK = {"B": True, "R": True, "W": False}
+_PLAIN_CHARACTERS = str.maketrans("\u2010\u2011\u2012\u2013\u2014\u2212", "------", "\ufeff\u200b")
+
+
+def parse_fen(text: str) -> tuple[int, int, int, bool]:
+    """(black, white, kings, black_to_move). Whether a game can reach the position is for `Position` to say."""
+    if len(text) > MAX_FEN_LENGTH:
+        raise FenError(f"a FEN has at most {MAX_FEN_LENGTH} characters; this one has {len(text)}")
+    turn, *lists = (field.strip() for field in _unwrapped(text).split(":"))
+    while len(lists) > 2 and (not lists[-1] or _MOVE_COUNTER.fullmatch(lists[-1])):
+        lists.pop()
+    if len(lists) != 2:
+        raise FenError(f"{quoted(text)} is not a FEN: expected the side to move and two lists, as in {EXAMPLE}")
+    if turn not in _IS_BLACK:
+        raise FenError(f"the side to move must be B or W, not {quoted(turn)}")
+    colours = [_IS_BLACK.get(pieces[:1]) for pieces in lists]
+    if set(colours) != {True, False}:
+        raise FenError(f"{quoted(text)} needs one list that starts with W and one with B, as in {EXAMPLE}")
+
+    # All squares are read before any is placed, so that a 10x10 position is refused as such.
+    black_pieces, white_pieces = (list(_pieces(lists[colours.index(colour)][1:])) for colour in (True, False))
+    black, white = _mask(black_pieces), _mask(white_pieces)
+    if black & white:
+        raise ImpossiblePositionError(f"square {next(bits(black & white)) + 1} holds both a black and a white piece")
+    kings = sum(1 << square - 1 for square, is_king in black_pieces + white_pieces if is_king)
+    return black, white, kings, _IS_BLACK[turn]
+
+
+def format_fen(black: int, white: int, kings: int, black_to_move: bool) -> str:
+    """White's list first, squares ascending."""
+    return f"{'B' if black_to_move else 'W'}:W{_listed(white, kings)}:B{_listed(black, kings)}"
+
+
+def off_board(square: int) -> str:
+    """Why a number names no square."""
+    variant = "; this looks like 10x10 international draughts, which is not supported" if 32 < square <= 50 else ""
+    return f"there is no square {square}: English checkers has squares 1-32{variant}"
+
+
+def _listed(mask: int, kings: int) -> str:
+    return ",".join(f"K{bit + 1}" if kings >> bit & 1 else str(bit + 1) for bit in bits(mask))
+
+
+def _unwrapped(text: str) -> str:
+    text = " ".join(text.translate(_PLAIN_CHARACTERS).upper().split()).strip(_QUOTES + " ")
+    if tag := _TAG.fullmatch(text):
+        text = tag[1] or tag[2] or ""
+    return text.lstrip(_QUOTES + " ").rstrip(_QUOTES + " .,;")
+
+
+def _pieces(text: str) -> Iterator[tuple[int, bool]]:
+    for item in text.split(","):
+        item = item.strip()
+        # Spaces are padding inside one item, or else they stand for commas. They never join digits.
+        for word in [item] if _SQUARES.fullmatch(item) else item.split():
+            yield from _run_of_pieces(word)
+
+
+def _run_of_pieces(word: str) -> Iterator[tuple[int, bool]]:
+    match = _SQUARES.fullmatch(word)
+    if not match:
+        raise FenError(f"{quoted(word)} is not a square (12), a king (K12) or a range (1-12)")
+    first, last = int(match[1]), int(match[2] or match[1])
+    for square in (first, last):
+        if not 1 <= square <= 32:
+            raise FenError(off_board(square))
+    if first > last:
+        raise FenError(f"the range {first}-{last} runs backwards")
+    is_king = "K" in word
+    return ((square, is_king) for square in range(first, last + 1))
+
+
+def _mask(pieces: list[tuple[int, bool]]) -> int:
+    mask = 0
+    for square, _ in pieces:
+        if mask >> square - 1 & 1:
+            raise ImpossiblePositionError(f"square {square} is listed twice")
+        mask |= 1 << square - 1
+    return mask
