@@ -1,0 +1,175 @@
+"""Cuts PDN into tokens. Nothing is refused here: what is wrong becomes a token that says why."""
+
+import re
+from collections import deque
+from collections.abc import Iterable, Iterator
+from enum import Enum, auto
+from typing import NamedTuple
+
+from solver.errors import quoted
+
+MAX_GAME_LENGTH = 1_000_000
+"""Characters in a game, and so in a line, a comment or a tag."""
+
+TOO_LONG = f"a game, line or comment has at most {MAX_GAME_LENGTH:,} characters"
+
+
+class Kind(Enum):
+    TAG = auto()
+    BAD_TAG = auto()
+    COMMENT = auto()
+    RESULT = auto()
+    MOVE = auto()
+    NUMBER = auto()
+    MARK = auto()
+    CODE = auto()
+    STAR = auto()
+    OPEN = auto()
+    CLOSE = auto()
+    PUNCTUATION = auto()
+    WORD = auto()
+    FAULT = auto()
+    OVERFLOW = auto()
+
+
+class Token(NamedTuple):
+    """`gap + text` of all tokens is the input. `value` is a tag's value, a comment's text or a fault's reason."""
+
+    kind: Kind
+    text: str
+    line: int
+    gap: str
+    value: str = ""
+
+    @property
+    def starts_paragraph(self) -> bool:
+        return self.gap.count("\n") > 1
+
+
+TAG_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]*+")
+DASH = r"[-\u2010-\u2014\u2212]"
+MOVE = re.compile(rf"[0-9]{{1,2}}+(?:[^\S\n]{{0,2}}(?:{DASH}|[xX:\u00d7])[^\S\n]{{0,2}}[0-9]{{1,2}}+(?![0-9]))++")
+
+_HALF = r"(?:1/2|\u00bd|0\.5)"
+_GAP = re.compile(r"[\s\ufeff\u200b\x1a]*+")
+_MAX_GAP = 1000
+_TAG_LINE = re.compile(rf'^\[{TAG_NAME.pattern} +"', re.MULTILINE)
+_ESCAPE = re.compile(r'\\(["\\])')
+_TOKEN = re.compile(
+    "|".join(
+        f"(?P<{kind.name}>{pattern})"
+        for kind, pattern in (
+            (Kind.RESULT, rf"(?:{_HALF}(?: ?{DASH} ?{_HALF})?|[012] ?{DASH} ?0|0 ?{DASH} ?[12]|1{DASH}1)(?![0-9])"),
+            (Kind.MOVE, MOVE.pattern),
+            (Kind.NUMBER, r"[0-9]{1,6}(?:\.(?: ?\.\.++| ?\u2026|\.)?|\u2026|(?= ++[0-9][0-9]?[-x][0-9]))"),
+            (Kind.MARK, r"[!?]++|\([!?]++\)"),
+            (Kind.CODE, r"\$[0-9]{1,6}(?![0-9])"),
+            (Kind.STAR, r"\*"),
+            (Kind.OPEN, r"\("),
+            (Kind.CLOSE, r"\)"),
+            (Kind.PUNCTUATION, r"[,;.\u2026]++"),
+            # The second form takes curly quotes, and quotes inside the value that nobody escaped.
+            (
+                Kind.TAG,
+                rf"\[\s*+{TAG_NAME.pattern}\s*+"
+                r"""(?:"(?P<strict>(?:[^"\\]|\\.)*+)"|["'\u201c](?P<loose>.*?)["'\u201d])\s*+\]""",
+            ),
+            (Kind.BAD_TAG, r"\[[^\]]*+\]?.*"),
+            (Kind.COMMENT, r"%.*"),
+            (Kind.FAULT, r"\}"),
+            (Kind.WORD, r"[^\s(){}\[]++"),
+        )
+    )
+)
+
+
+def tokenize(lines: Iterable[str]) -> Iterator[Token]:
+    """The tokens of lines that have no line endings."""
+    return _Scanner(lines).tokens()
+
+
+def comment_text(text: str) -> str:
+    """The nearest text that reads back from between braces, where PDN has no escapes."""
+    text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\0", " ").strip()
+    if "}" in text or _TAG_LINE.search(text):
+        return text.replace("{", "(").replace("}", ")")
+    return text
+
+
+class _Scanner:
+    def __init__(self, lines: Iterable[str]) -> None:
+        self._lines = iter(lines)
+        self._put_back: deque[str] = deque()
+        self._line = ""
+        self._number = 0
+        self._column = 0
+
+    def tokens(self) -> Iterator[Token]:
+        gap = ""
+        while self._next_line():
+            if len(self._line) > MAX_GAME_LENGTH:
+                yield Token(Kind.OVERFLOW, "", self._number, gap)
+                gap, self._line = "", ""
+            while True:
+                spaces = _GAP.match(self._line, self._column)
+                assert spaces
+                gap, self._column = gap + spaces[0], spaces.end()
+                if self._column == len(self._line):
+                    break
+                yield self._comment(gap) if self._line[self._column] == "{" else self._token(gap)
+                gap = ""
+            gap = gap[-_MAX_GAP:] + "\n"
+
+    def _next_line(self) -> bool:
+        line = self._put_back.popleft() if self._put_back else next(self._lines, None)
+        self._line, self._column = line or "", 0
+        self._number += line is not None
+        return line is not None
+
+    def _token(self, gap: str) -> Token:
+        match = _TOKEN.match(self._line, self._column)
+        assert match and match.lastgroup, "every character starts a token"
+        kind, text, value = Kind[match.lastgroup], match[0], ""
+        if self._column == 0 and text[0] == ";":
+            kind, text = Kind.COMMENT, self._line
+        if kind is Kind.TAG:
+            value = _ESCAPE.sub(r"\1", match["strict"] or match["loose"] or "")
+        elif kind is Kind.COMMENT:
+            value = text[1:]
+        elif kind is Kind.BAD_TAG:
+            value = f'{quoted(text)} is not a tag like [Event "name"]'
+        elif kind is Kind.FAULT:
+            value = "a } closes no comment"
+        self._column += len(text)
+        return Token(kind, text, self._number, gap, value)
+
+    def _comment(self, gap: str) -> Token:
+        """A comment that meets a line of tags, and then a { or the end before any }, was left open."""
+        first_line, start = self._number, self._column
+        parts: list[str] = []
+        length = before_tags = 0
+        while length + len(self._line) - start <= MAX_GAME_LENGTH:
+            end = self._line.find("}", start)
+            if parts and not before_tags and _TAG_LINE.match(self._line):
+                before_tags = len(parts)
+            parts.append(self._line[start : end + 1 if end >= 0 else None])
+            if before_tags and "{" in parts[-1]:
+                parts[-1] = self._line
+                break
+            if end >= 0:
+                self._column, text = end + 1, "\n".join(parts)
+                return Token(Kind.COMMENT, text, first_line, gap, text[1:-1])
+            length, start = length + len(parts[-1]) + 1, 0
+            if not self._next_line():
+                break
+        else:
+            if not before_tags:
+                self._column = len(self._line)
+                return Token(Kind.OVERFLOW, "", first_line, gap)
+            parts.append(self._line)
+        if before_tags:
+            self._put_back.extendleft(reversed(parts[before_tags:]))
+            self._number -= len(parts) - before_tags
+            del parts[before_tags:]
+        self._column = len(self._line)
+        return Token(Kind.FAULT, "\n".join(parts), first_line, gap, "a comment opened with { is never closed")
