@@ -1,0 +1,177 @@
+"""Finds the FENs in a list or a CSV file."""
+
+import csv
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import chain
+
+from dbgen.errors import InputError
+
+MAX_LINE_LENGTH = 100_000
+MAX_TITLE_LINES = 100
+MAX_ROW_LINES = 100
+
+_DELIMITERS = "\t;|,"
+_HEADINGS = re.compile(r"(\w*_|pdn ?)?fens?(_\w*| ?string)?|positions?|board|setup")
+_FEN_START = re.compile(r"\W{0,9}(?:FEN\W{0,9})?[WBR?] ?: ?[WBR](?![A-JL-Z])", re.IGNORECASE)
+
+
+@dataclass(slots=True)
+class Cells:
+    """Texts that should be FENs, with their line numbers. `faults` gives the reason, by line, where one cannot be."""
+
+    texts: list[str] = field(default_factory=list)
+    lines: list[int] | range = field(default_factory=list)
+    faults: dict[int, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class _Table:
+    delimiter: str
+    column: int
+    width: int
+    heading: str | None
+
+
+def fen_cells(blocks: Iterator[list[str]], name: str) -> Iterator[Cells]:
+    """The first header with a FEN column, or else the first FEN, shows the layout. Nothing waits for the next block."""
+    number = 1
+    for block in blocks:
+        start, table, found = _layout(block[: max(0, MAX_TITLE_LINES + 1 - number)], name)
+        number += start
+        if table:
+            yield from _table_cells(chain([block[start:]], blocks), number, table)
+            return
+        for lines in chain([block[start:]], blocks if found else []):
+            yield Cells(lines, range(number, number + len(lines)))
+            number += len(lines)
+
+
+def is_remark(line: str) -> bool:
+    return line.lstrip().startswith("#") or not line.strip(_DELIMITERS + ' "\xa0\ufeff\x1a')
+
+
+def _layout(lines: list[str], name: str) -> tuple[int, _Table | None, bool]:
+    """(the first line of data, the table or None for a list, whether that is settled)."""
+    above: list[int] = []
+    for index, line in enumerate(lines):
+        if len(line) > MAX_LINE_LENGTH:
+            continue
+        rows = {delimiter: _split(line, delimiter) for delimiter in _DELIMITERS}
+        for delimiter, row in rows.items():
+            named = [column for column, cell in enumerate(row) if _name(cell) == "fen"]
+            if named and len(row) > 1 and not any(map(_FEN_START.match, row)):
+                return index + 1, _Table(delimiter, _only(named, name), len(row), "fen"), True
+        if is_remark(line):
+            continue
+        for delimiter, row in rows.items():
+            columns = [column for column, cell in enumerate(row) if _holds_fen(cell, delimiter)]
+            if columns and (layout := _under_titles(lines[: index + 1], above, delimiter, _only(columns, name))):
+                return *layout, True
+        if _FEN_START.match(line):
+            return _after_list_heading(lines, above), None, True
+        above.append(index)
+    return _after_list_heading(lines, above), None, False
+
+
+def _under_titles(lines: list[str], above: list[int], delimiter: str, column: int) -> tuple[int, _Table] | None:
+    """The table whose first FEN is on the last of the lines; None if that line belongs to a plain list."""
+    row = _split(lines[-1], delimiter)
+    headers = {index: header for index in above if len(header := _split(lines[index], delimiter)) > max(column, 1)}
+    for index, header in reversed(headers.items()):
+        if _HEADINGS.fullmatch(_name(header[column])):
+            return index + 1, _Table(delimiter, column, len(header), _name(header[column]))
+    if len(row) == 1 or (column == 0 and delimiter == "," and not _is_quoted(row[0], lines[-1])):
+        return None
+    if headers:
+        return max(headers) + 1, _Table(delimiter, column, len(headers[max(headers)]), None)
+    return 0, _Table(delimiter, column, column + 1, None)
+
+
+def _after_list_heading(lines: list[str], above: list[int]) -> int:
+    return max((index + 1 for index in above if _HEADINGS.fullmatch(_name(lines[index]))), default=0)
+
+
+def _holds_fen(cell: str, delimiter: str) -> bool:
+    return bool(_FEN_START.match(cell)) and (delimiter == "," or cell.count(":") > 1)
+
+
+def _only(columns: list[int], name: str) -> int:
+    if len(columns) > 1:
+        numbers = " and ".join(str(column + 1) for column in columns[:2])
+        raise InputError(f"{name} has FENs in columns {numbers}: give one column, and no other, the heading 'fen'")
+    return columns[0]
+
+
+def _name(cell: str) -> str:
+    return cell.strip(" \t\"'#:\xa0\ufeff").lower()
+
+
+def _split(line: str, delimiter: str) -> list[str]:
+    return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+
+
+def _is_quoted(cell: str, line: str) -> bool:
+    return f'"{cell}' in line or f'" {cell}' in line
+
+
+def _table_cells(blocks: Iterator[list[str]], number: int, table: _Table) -> Iterator[Cells]:
+    unfinished: list[str] = []
+    for block in chain(blocks, [None]):
+        lines = unfinished + (block or [])
+        texts, numbers, faults, done = [], [], {}, 0
+        for row, end in _rows(lines, table.delimiter, is_last=block is None):
+            line = lines[done]
+            text = row[table.column] if table.column < len(row) else ""
+            # The common row has the header's width and a FEN in place, and needs no second look.
+            if len(row) != table.width or ":" not in text or len(line) > MAX_LINE_LENGTH or line[0] == "#":
+                text, fault = _odd_row(row, line, table)
+                if fault:
+                    faults[number + done] = fault
+            if text:
+                texts.append(text if end == done + 1 else text.replace("\n", " "))
+                numbers.append(number + done)
+            done = end
+        yield Cells(texts, numbers, faults)
+        unfinished, number = lines[done:], number + done
+
+
+def _odd_row(row: list[str], line: str, table: _Table) -> tuple[str, str | None]:
+    """The text to read (empty to skip the row), and the reason if the row has no FEN."""
+    text = row[table.column] if table.column < len(row) else ""
+    if len(line) > MAX_LINE_LENGTH:
+        return line, None
+    if (is_remark(line) and not _FEN_START.match(text)) or _name(text) == table.heading:
+        return "", None
+    if not text.strip() or text.lstrip().startswith("#"):
+        return line, f"column {table.column + 1} holds no FEN"
+    if table.delimiter == "," and not _is_quoted(text, line) and _FEN_START.match(text):
+        # The FEN's own commas split it: it takes the cells that the row has beyond the header's.
+        extra, is_last_column = len(row) - table.width, table.column == table.width - 1
+        if extra > 0 and not is_last_column and not row[-1].strip():
+            return line, "it is unclear where this FEN ends: put it in double quotes"
+        text = ",".join(row[table.column : table.column + 1 + max(extra, 0)])
+    return text, None
+
+
+def _rows(lines: list[str], delimiter: str, is_last: bool) -> Iterator[tuple[list[str], int]]:
+    """Each row, and the index of the line after it. A quote that never closes properly spoils only its own line."""
+    start = end = 0
+
+    def feed() -> Iterator[str]:
+        nonlocal end
+        while end < len(lines) and end - start < MAX_ROW_LINES:
+            end += 1
+            yield lines[end - 1] + "\n"
+
+    while start < len(lines):
+        try:
+            for row in csv.reader(feed(), delimiter=delimiter, skipinitialspace=True, strict=True):
+                yield row, end
+                start = end
+        except csv.Error as error:
+            if "end of data" in str(error) and end - start < MAX_ROW_LINES and not is_last:
+                return
+            yield _split(lines[start], delimiter), start + 1
+            start = end = start + 1
