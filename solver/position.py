@@ -82,6 +82,17 @@ class Position:
             raise IllegalMoveError(f"{move} is not legal in {self.fen}")
         return after(self, move)
 
+    def parse_move(self, text: str, rules: Rules | str = Rules.ENGLISH) -> Move:
+        """The legal move written as `11-15`, `10x17x26` or `10x26`. Raises IllegalMoveError for none or several."""
+        from solver.notation.moves import parse_move
+
+        return parse_move(self, text, rules)
+
+    def _repr_svg_(self) -> str:
+        from solver.notation.pictures import board_svg
+
+        return board_svg(self)
+
     def _directions(self, is_king: bool) -> range:
         if is_king:
             return range(4)
