@@ -125,7 +125,7 @@ def _table_cells(blocks: Iterator[list[str]], number: int, table: _Table) -> Ite
             line = lines[done]
             text = row[table.column] if table.column < len(row) else ""
             # The common row has the header's width and a FEN in place, and needs no second look.
-            if len(row) != table.width or ":" not in text or len(line) > MAX_LINE_LENGTH or line[0] == "#":
+            if len(row) != table.width or ":" not in text or len(line) > MAX_LINE_LENGTH or text[0] == "#":
                 text, fault = _odd_row(row, line, table)
                 if fault:
                     faults[number + done] = fault
@@ -142,7 +142,7 @@ def _odd_row(row: list[str], line: str, table: _Table) -> tuple[str, str | None]
     text = row[table.column] if table.column < len(row) else ""
     if len(line) > MAX_LINE_LENGTH:
         return line, None
-    if (is_remark(line) and not _FEN_START.match(text)) or _name(text) == table.heading:
+    if (is_remark(line) and (text.startswith("#") or not _FEN_START.match(text))) or _name(text) == table.heading:
         return "", None
     if not text.strip() or text.lstrip().startswith("#"):
         return line, f"column {table.column + 1} holds no FEN"

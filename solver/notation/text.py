@@ -54,7 +54,7 @@ def line_blocks(source: Source, max_length: int) -> Iterator[list[str]]:
 def _with_plain_newlines(chunks: Iterator[str], name: str) -> Iterator[str]:
     newlines = io.IncrementalNewlineDecoder(None, translate=True)
     first = next(filter(None, chunks), "")
-    if "\0" in first[:256]:
+    if "\0" in first[:256].partition("\n")[0]:
         raise InputError(f"{name} is not a text file; save or unpack it as UTF-8 text")
     yield newlines.decode(first.removeprefix("\ufeff"))
     yield from map(newlines.decode, chunks)

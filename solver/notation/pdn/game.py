@@ -9,7 +9,7 @@ from solver.notation.pdn.tags import BLACK_WON, DRAWN, standard_result
 from solver.position import Move, Position, after
 from solver.value import Value
 
-MAX_NESTING = 64
+MAX_NESTING = 50
 """Variations within variations. Shallow enough for `==`, `repr` and `deepcopy`, which recurse."""
 
 

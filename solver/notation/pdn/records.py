@@ -22,7 +22,7 @@ class Record:
     ending: int | None = None
     """The index of the token that ends the game."""
     overflow_line: int | None = None
-    """Where the game grew too long. Later tokens are dropped."""
+    """Where the game grew too long. It is given up at once, and the rest of it is skipped."""
 
     @property
     def begun(self) -> bool:
@@ -34,10 +34,8 @@ class Record:
 
     def add(self, token: Token) -> None:
         self.length += len(token.gap) + len(token.text)
-        if self.overflow_line is None and (token.kind is Kind.OVERFLOW or self.length > MAX_GAME_LENGTH):
+        if token.kind is Kind.OVERFLOW or self.length > MAX_GAME_LENGTH:
             self.overflow_line = token.line
-        if self.overflow_line is not None:
-            self.has_moves |= token.kind not in _TAGS
             return
         if token.kind is Kind.WORD and (self.ending is not None or not self.begun):
             token = token._replace(value=token.text)
@@ -61,6 +59,14 @@ def split_games(tokens: Iterable[Token]) -> Iterator[Record]:
     record, upcoming = Record(), Record()
     previous = None
     for token in tokens:
+        if record.overflow_line is not None:
+            record.has_moves |= token.kind is Kind.MOVE
+            is_next_game = token.kind in _TAGS and (
+                record.has_moves or not record.tag_names or tag_name(token).lower() in record.tag_names
+            )
+            if not is_next_game:
+                continue
+            record = Record()
         between_games = record.ending is not None or not record.begun
         if between_games and previous and _continues_prose(previous, token):
             token = token._replace(kind=Kind.WORD)
@@ -82,13 +88,13 @@ def split_games(tokens: Iterable[Token]) -> Iterator[Record]:
             yield record
             record, upcoming = upcoming, Record()
             record.add(token)
-    if upcoming.overflow_line is not None:
-        yield record
-        record = upcoming
-    else:
-        for token in upcoming.tokens:
-            record.add(token)
-    if record.tokens or record.overflow_line is not None:
+        if upcoming.overflow_line is not None:
+            yield record
+            record, upcoming = upcoming, Record()
+        if record.overflow_line is not None:
+            yield record
+    if record.tokens and record.overflow_line is None:
+        record.tokens += upcoming.tokens
         yield record
 
 

@@ -54,6 +54,7 @@ _HALF = r"(?:1/2|\u00bd|0\.5)"
 _GAP = re.compile(r"[\s\ufeff\u200b\x1a]*+")
 _MAX_GAP = 1000
 _TAG_LINE = re.compile(rf'^\[{TAG_NAME.pattern} +"', re.MULTILINE)
+_BRACKETED_PROSE = re.compile(r'(?<=[^\]\s]) ?(\[[^\[\]"0-9]*+\])')
 _ESCAPE = re.compile(r'\\(["\\])')
 _TOKEN = re.compile(
     "|".join(
@@ -74,7 +75,7 @@ _TOKEN = re.compile(
                 rf"\[\s*+{TAG_NAME.pattern}\s*+"
                 r"""(?:"(?P<strict>(?:[^"\\]|\\.)*+)"|["'\u201c](?P<loose>.*?)["'\u201d])\s*+\]""",
             ),
-            (Kind.BAD_TAG, r"\[[^\]]*+\]?.*"),
+            (Kind.BAD_TAG, r"\["),
             (Kind.COMMENT, r"%.*"),
             (Kind.FAULT, r"\}"),
             (Kind.WORD, r"[^\s(){}\[]++"),
@@ -132,11 +133,14 @@ class _Scanner:
         kind, text, value = Kind[match.lastgroup], match[0], ""
         if self._column == 0 and text[0] == ";":
             kind, text = Kind.COMMENT, self._line
+        elif kind is Kind.BAD_TAG and (prose := _BRACKETED_PROSE.match(self._line, self._column - (gap == " "))):
+            kind, text = Kind.WORD, prose[1]
         if kind is Kind.TAG:
             value = _ESCAPE.sub(r"\1", match["strict"] or match["loose"] or "")
         elif kind is Kind.COMMENT:
             value = text[1:]
         elif kind is Kind.BAD_TAG:
+            text = self._line[self._column :]
             value = f'{quoted(text)} is not a tag like [Event "name"]'
         elif kind is Kind.FAULT:
             value = "a } closes no comment"
