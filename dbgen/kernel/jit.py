@@ -29,7 +29,7 @@ _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrap
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It releases the GIL and is cached on disk."""
-    dispatcher = numba.njit(**_OPTIONS)(function)
+    dispatcher = _compile_once(function)
     source = Path(function.__code__.co_filename)
     directory = _cache_root() / f"{source.stem}-{_fingerprint(source)}"
     previous, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(directory)
@@ -46,12 +46,22 @@ def kernel(function: Function) -> Function:
 
 def routine(function: Function) -> Function:
     """Compile a function that only kernels call."""
-    return numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function)
+    return _compile_once(function, no_cpython_wrapper=True)
 
 
 def inline(function: Function) -> Function:
     """Compile a small function into each kernel that calls it."""
-    return numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function)
+    return _compile_once(function, no_cpython_wrapper=True, forceinline=True)
+
+
+def _compile_once(function: Callable[..., Any], **options: bool) -> Any:
+    """Numba would compile a callee again for every constant that it is called with. LLVM folds those anyway."""
+    dispatcher = numba.njit(**_OPTIONS, **options)(function)
+    find_template = dispatcher.get_call_template
+    dispatcher.get_call_template = lambda arguments, keywords: find_template(
+        tuple(map(numba.types.unliteral, arguments)), keywords
+    )
+    return dispatcher
 
 
 @contextmanager

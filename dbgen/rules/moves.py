@@ -7,6 +7,7 @@ of the side that moves next, so that a search never needs to know the colours.
 import numpy as np
 
 from dbgen.kernel.jit import inline, routine
+from dbgen.kernel.spans import Span
 from dbgen.kernel.words import lowest_bit, turn
 from dbgen.rules.board import BOARD, JUMP, KING_ROW, STEP
 
@@ -15,16 +16,12 @@ JUMPS = np.array(JUMP, np.int64)
 
 # A jumping piece stays on a lattice of 8 squares, which bounds the routes; the tests count them.
 MAX_MOVES = 160
-# A move list is int64[MOVE_LIST_ROWS, 3]. The rows past MAX_MOVES are the stack of unfinished jumps.
-MOVE_LIST_ROWS = MAX_MOVES + 32
+# A move list holds three words a successor. Past the last one lies the stack of unfinished jumps.
+_STACK = 3 * MAX_MOVES
+MOVE_LIST_WORDS = _STACK + 3 * 32
 
 _EVEN_ROWS, _ODD_ROWS = 0x0F0F0F0F, 0xF0F0F0F0
 _EVEN_ROWS_OFF_EDGE, _ODD_ROWS_OFF_EDGE = 0x07070707, 0xE0E0E0E0
-
-
-def move_lists(depth: int) -> np.ndarray:
-    """Scratch for one move list at each of `depth` plies."""
-    return np.empty((depth, MOVE_LIST_ROWS, 3), np.int64)
 
 
 @inline
@@ -55,13 +52,13 @@ def must_capture(own: int, other: int, kings: int) -> bool:
 
 
 @inline
-def _record(moves: np.ndarray, count: int, own: int, other: int, kings: int) -> int:
-    moves[count, 0], moves[count, 1], moves[count, 2] = turn(other), turn(own), turn(kings)
+def _record(moves: Span, count: int, own: int, other: int, kings: int) -> int:
+    moves[3 * count], moves[3 * count + 1], moves[3 * count + 2] = turn(other), turn(own), turn(kings)
     return count + 1
 
 
 @routine
-def quiet_moves(own: int, other: int, kings: int, moves: np.ndarray) -> int:
+def quiet_moves(own: int, other: int, kings: int, moves: Span) -> int:
     """Write the successors of a position without a capture, and return their number."""
     empty = BOARD ^ (own | other)
     count = 0
@@ -77,7 +74,7 @@ def quiet_moves(own: int, other: int, kings: int, moves: np.ndarray) -> int:
 
 
 @routine
-def captures(own: int, other: int, kings: int, crowned_continues: bool, moves: np.ndarray) -> int:
+def captures(own: int, other: int, kings: int, crowned_continues: bool, moves: Span) -> int:
     """Write the successors by capture, one for each route, and return their number."""
     count = 0
     empty = BOARD ^ (own | other)
@@ -88,11 +85,11 @@ def captures(own: int, other: int, kings: int, crowned_continues: bool, moves: n
     while pieces:
         source = pieces & -pieces
         pieces ^= source
-        top = MAX_MOVES
-        moves[top, 0], moves[top, 1], moves[top, 2] = lowest_bit(source), other, kings & source
-        while top >= MAX_MOVES:
-            square, left, is_king = moves[top, 0], moves[top, 1], moves[top, 2]
-            top -= 1
+        top = _STACK
+        moves[top], moves[top + 1], moves[top + 2] = lowest_bit(source), other, kings & source
+        while top >= _STACK:
+            square, left, is_king = moves[top], moves[top + 1], moves[top + 2]
+            top -= 3
             waiting = top
             crowned = is_king | 1 << square & KING_ROW
             if crowned_continues:
@@ -100,8 +97,8 @@ def captures(own: int, other: int, kings: int, crowned_continues: bool, moves: n
             for direction in range(4 if is_king else 2):
                 over, landing = STEPS[square, direction], JUMPS[square, direction]
                 if landing >= 0 and left >> over & 1 and (empty | source) >> landing & 1:
-                    top += 1
-                    moves[top, 0], moves[top, 1], moves[top, 2] = landing, left ^ 1 << over, is_king
+                    top += 3
+                    moves[top], moves[top + 1], moves[top + 2] = landing, left ^ 1 << over, is_king
             if top == waiting:
                 new_kings = kings & (own ^ source | left) | (1 << square if crowned else 0)
                 count = _record(moves, count, own ^ source | 1 << square, left, new_kings)
@@ -109,8 +106,13 @@ def captures(own: int, other: int, kings: int, crowned_continues: bool, moves: n
 
 
 @inline
-def successors(own: int, other: int, kings: int, crowned_continues: bool, moves: np.ndarray) -> int:
+def successors(own: int, other: int, kings: int, crowned_continues: bool, moves: Span) -> int:
     """Write the position after each legal move, and return their number."""
     if must_capture(own, other, kings):
         return captures(own, other, kings, crowned_continues, moves)
     return quiet_moves(own, other, kings, moves)
+
+
+@inline
+def successor(moves: Span, index: int) -> tuple[int, int, int]:
+    return moves[3 * index], moves[3 * index + 1], moves[3 * index + 2]

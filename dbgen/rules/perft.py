@@ -1,10 +1,9 @@
 """Counts move paths, the usual test of a move generator."""
 
-import numpy as np
-
 from dbgen.errors import InputError
 from dbgen.kernel.jit import kernel
-from dbgen.rules.moves import move_lists, successors
+from dbgen.kernel.spans import Span
+from dbgen.rules.moves import MOVE_LIST_WORDS, successor, successors
 from dbgen.rules.ruleset import Rules
 
 MAX_DEPTH = 64
@@ -17,21 +16,21 @@ def count_paths(own: int, other: int, kings: int, depth: int, rules: Rules) -> i
         raise InputError(f"the depth must be between 0 and {MAX_DEPTH}, not {depth}")
     if depth == 0:
         return 1
-    lists = move_lists(_KERNEL_DEPTH)
-    left = np.zeros(_KERNEL_DEPTH, np.int64)
+    lists = Span.zeros(_KERNEL_DEPTH * MOVE_LIST_WORDS)
+    left = Span.zeros(_KERNEL_DEPTH)
     if depth <= _KERNEL_DEPTH:
         return _count_paths(own, other, kings, depth, rules.crowned_continues, lists, left)
     count = _count_paths(own, other, kings, 1, rules.crowned_continues, lists, left)
-    return sum(count_paths(*child, depth=depth - 1, rules=rules) for child in lists[0, :count].tolist())
+    return sum(count_paths(lists[at], lists[at + 1], lists[at + 2], depth - 1, rules) for at in range(0, 3 * count, 3))
 
 
 @kernel
 def _count_paths(
-    own: int, other: int, kings: int, depth: int, crowned_continues: bool, lists: np.ndarray, left: np.ndarray
+    own: int, other: int, kings: int, depth: int, crowned_continues: bool, lists: Span, left: Span
 ) -> int:
     total, ply = 0, 0
     while True:
-        count = successors(own, other, kings, crowned_continues, lists[ply])
+        count = successors(own, other, kings, crowned_continues, lists + ply * MOVE_LIST_WORDS)
         if ply == depth - 1:
             total += count
             count = 0
@@ -41,5 +40,5 @@ def _count_paths(
                 return total
             ply -= 1
         left[ply] -= 1
-        own, other, kings = lists[ply, left[ply], 0], lists[ply, left[ply], 1], lists[ply, left[ply], 2]
+        own, other, kings = successor(lists + ply * MOVE_LIST_WORDS, left[ply])
         ply += 1

@@ -1,0 +1,1 @@
+"""Materials, slices, bands, and the numbering of placements."""

@@ -1,0 +1,147 @@
+"""Placement to row and back, in the side's own frame.
+
+Kings are ranked by their mask as a number. Men are ranked by *advance*, the sum of their rows, and then by mask.
+So a man move always leads to a later slot, and taking away the piece on one square keeps rows in order.
+In an array, a placement is `men | kings << 32`.
+"""
+
+from math import comb
+
+import numpy as np
+
+from dbgen.index.material import STRIDES
+from dbgen.kernel.jit import inline, kernel, routine
+from dbgen.kernel.spans import Span
+from dbgen.kernel.words import lowest_bit, popcount, shift_down
+from dbgen.rules.board import BOARD, MAX_PER_SIDE, MEN_SQUARES
+
+# It overlaps itself, so it is not a real placement.
+PADDING = -1
+
+_ADVANCES = 61
+
+
+def _count_arrangements() -> np.ndarray:
+    """[men, advance, square]: arrangements of that many men, with that advance, wholly below the square."""
+    below = np.zeros((MAX_PER_SIDE + 1, _ADVANCES, MEN_SQUARES + 1), np.int32)
+    below[0, 0] = 1
+    for square in range(MEN_SQUARES):
+        row = square // 4
+        below[1:, :, square + 1] = below[1:, :, square]
+        below[1:, row:, square + 1] += below[:-1, : _ADVANCES - row, square]
+    return below
+
+
+_BELOW = _count_arrangements()
+_FIRST_SLOT = np.cumsum(_BELOW[:, :, -1], axis=1) - _BELOW[:, :, -1]
+_CHOOSE = np.array([[comb(squares, count) for squares in range(33)] for count in range(MAX_PER_SIDE + 1)], np.int64)
+STRIDE_OF = np.array(STRIDES, np.int64)
+
+
+@inline
+def men_of(placement: int) -> int:
+    return placement & BOARD
+
+
+@inline
+def kings_of(placement: int) -> int:
+    return shift_down(placement, 32)
+
+
+@inline
+def squares_of(placement: int) -> int:
+    """Zero for a row that holds no real placement."""
+    men, kings = men_of(placement), kings_of(placement)
+    return 0 if men & kings else men | kings
+
+
+@inline
+def king_rank(kings: int) -> int:
+    rank, count = 0, 0
+    while kings:
+        count += 1
+        rank += _CHOOSE[count, lowest_bit(kings)]
+        kings &= kings - 1
+    return rank
+
+
+@inline
+def men_slot(men: int) -> int:
+    slot, count, advance = 0, 0, 0
+    while men:
+        square = lowest_bit(men)
+        count += 1
+        advance += square >> 2
+        slot += _BELOW[count, advance, square]
+        men &= men - 1
+    return slot + _FIRST_SLOT[count, advance]
+
+
+@inline
+def row_of(men: int, kings: int) -> int:
+    return men_slot(men) * STRIDE_OF[popcount(kings)] + king_rank(kings)
+
+
+@routine
+def kings_at(count: int, rank: int) -> int:
+    kings, square = 0, 31
+    for left in range(count, 0, -1):
+        while _CHOOSE[left, square] > rank:
+            square -= 1
+        kings |= 1 << square
+        rank -= _CHOOSE[left, square]
+    return kings
+
+
+@routine
+def men_at(count: int, slot: int) -> int:
+    advance = 0
+    while slot >= _FIRST_SLOT[count, advance] + _BELOW[count, advance, MEN_SQUARES]:
+        advance += 1
+    rank = slot - _FIRST_SLOT[count, advance]
+    men, square = 0, MEN_SQUARES - 1
+    for left in range(count, 0, -1):
+        while _BELOW[left, advance, square] > rank:
+            square -= 1
+        men |= 1 << square
+        rank -= _BELOW[left, advance, square]
+        advance -= square >> 2
+    return men
+
+
+@inline
+def next_mask(mask: int) -> int:
+    """The next larger number with as many bits set."""
+    carried = mask + (mask & -mask)
+    return carried | (mask ^ carried) >> 2 + lowest_bit(mask)
+
+
+@inline
+def next_men(men: int, count: int, slot: int) -> int:
+    """The arrangement in `slot`, given the one before it."""
+    lowest = men & -men
+    if (lowest << 1) & ~men & 0xEEEEEEE:
+        return men + lowest
+    return men_at(count, slot)
+
+
+@kernel
+def list_placements(men_count: int, king_count: int, first_row: int, rows: int, placements: Span) -> None:
+    """Write the placements of consecutive rows, with PADDING where a row has none."""
+    stride, ranks, slots = STRIDE_OF[king_count], _CHOOSE[king_count, 32], _CHOOSE[men_count, MEN_SQUARES]
+    slot, rank = divmod(first_row, stride)
+    men, kings = 0, kings_at(king_count, rank) if rank < ranks else 0
+    done = 0
+    while done < rows:
+        if slot < slots:
+            men = next_men(men, men_count, slot)
+        count = min(stride - rank, rows - done)
+        real = max(0, min(count, ranks - rank)) if slot < slots else 0
+        for at in range(done, done + real):
+            placements[at] = men | kings << 32
+            if king_count:
+                kings = next_mask(kings)
+        for at in range(done + real, done + count):
+            placements[at] = PADDING
+        done += count
+        slot, rank, kings = slot + 1, 0, (1 << king_count) - 1

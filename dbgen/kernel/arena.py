@@ -1,0 +1,34 @@
+"""Scratch memory that a thread reuses from task to task, because fresh pages cost more than most kernels."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from dbgen.kernel.spans import Span
+
+_ALIGNMENT = 64
+
+
+class Arena:
+    def __init__(self, size: int) -> None:
+        self._memory = Span.zeros(size, np.uint8).array
+        self._used = 0
+
+    def take(self, count: int, dtype: DTypeLike = np.int64) -> Span:
+        """A span of undefined contents, valid until it is given back. What does not fit is allocated afresh."""
+        start, end = self._used, self._used + count * np.dtype(dtype).itemsize
+        if end > len(self._memory):
+            return Span.zeros(count, dtype)
+        self._used = end + _ALIGNMENT + -end % _ALIGNMENT
+        return Span(self._memory[start:end].view(dtype))
+
+    @contextmanager
+    def borrowed(self) -> Iterator[None]:
+        """Give back, on leaving, all that was taken inside."""
+        used = self._used
+        try:
+            yield
+        finally:
+            self._used = used

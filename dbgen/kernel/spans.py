@@ -1,0 +1,137 @@
+"""Spans: how kernels see memory.
+
+A span is a flat run of integers with no shape and no bounds check. In a kernel it is one machine word, so a
+record of many spans is cheap to pass; `span[i]` always reads as int64, and `span + n` starts n items later.
+A *handle* is a span turned into an int64, so that a table can list spans that lie in different buffers.
+"""
+
+import mmap
+import operator
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+from numba import int64, types, void
+from numba.extending import NativeValue, lower_builtin, models, register_model, type_callable, unbox
+from numpy.typing import DTypeLike
+
+from dbgen.kernel.emit import I32, I64, operation
+
+# A vector may be loaded from, or stored at, the last item of a buffer.
+_SLACK = 64
+_HUGE_PAGE = 2 << 20
+
+
+class SpanType(types.Type):
+    def __init__(self, item: Any) -> None:
+        self.item = item
+        super().__init__(f"Span[{item}]")
+
+
+WORDS, RUNS, BYTES = SpanType(int64), SpanType(types.uint32), SpanType(types.uint8)
+_SPAN_TYPES: dict[Any, SpanType] = {np.int64: WORDS, np.uint32: RUNS, np.uint8: BYTES}
+
+
+class Span:
+    """Python's side of a span. It keeps `array` alive."""
+
+    def __init__(self, array: np.ndarray) -> None:
+        if not array.flags.c_contiguous:
+            raise ValueError("a span needs a contiguous array")
+        self.array = array.reshape(-1)
+        self.handle: int = array.__array_interface__["data"][0]
+        self._numba_type_ = _SPAN_TYPES[array.dtype.type]
+
+    @classmethod
+    def zeros(cls, count: int, dtype: DTypeLike = np.int64, *, sparse: bool = False) -> "Span":
+        """Aligned zeros. Large ones go back to the system when dropped; `sparse` ones cost only what is touched."""
+        size = count * np.dtype(dtype).itemsize
+        if size < _HUGE_PAGE // 8:
+            raw = np.zeros(size + 2 * _SLACK, np.uint8)
+            start = -raw.__array_interface__["data"][0] % _SLACK
+            return cls(raw[start : start + size].view(dtype))
+        memory = mmap.mmap(-1, size + _SLACK, flags=mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS)
+        if not sparse:
+            with suppress(AttributeError, OSError):
+                memory.madvise(mmap.MADV_HUGEPAGE)
+        return cls(np.frombuffer(memory, dtype, count))
+
+    def __getitem__(self, index: int) -> int:
+        return int(self.array[index])
+
+    def __setitem__(self, index: int, value: int) -> None:
+        self.array[index] = value
+
+    def __add__(self, offset: int) -> "Span":
+        return Span(self.array[offset:])
+
+
+@register_model(SpanType)
+class _SpanModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, span: SpanType) -> None:
+        super().__init__(manager, span, manager.lookup(span.item).get_value_type().as_pointer())
+
+
+@unbox(SpanType)
+def _unbox(span: SpanType, instance: Any, context: Any) -> Any:
+    handle = context.pyapi.object_getattr_string(instance, "handle")
+    pointer = context.pyapi.long_as_voidptr(handle)
+    context.pyapi.decref(handle)
+    return NativeValue(context.builder.bitcast(pointer, context.context.get_value_type(span)))
+
+
+def _indexes(span: Any, index: Any) -> bool:
+    return isinstance(span, SpanType) and isinstance(index, types.Integer)
+
+
+def _item(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    return builder.gep(arguments[0], [context.cast(builder, arguments[1], signature.args[1], int64)], inbounds=True)
+
+
+type_callable(operator.getitem)(lambda _: lambda span, index: int64 if _indexes(span, index) else None)
+type_callable(operator.setitem)(lambda _: lambda span, index, value: void if _indexes(span, index) else None)
+for _add in (operator.add, operator.iadd):
+    type_callable(_add)(lambda _: lambda span, offset: span if _indexes(span, offset) else None)
+    lower_builtin(_add, SpanType, types.Integer)(_item)
+
+
+@lower_builtin(operator.getitem, SpanType, types.Integer)
+def _get(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    value = builder.load(_item(context, builder, signature, arguments))
+    return context.cast(builder, value, signature.args[0].item, int64)
+
+
+@lower_builtin(operator.setitem, SpanType, types.Integer, types.Integer)
+@lower_builtin(operator.setitem, SpanType, types.Integer, types.Boolean)
+def _set(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    value = context.cast(builder, arguments[2], signature.args[2], signature.args[0].item)
+    builder.store(value, _item(context, builder, signature, arguments))
+    return context.get_dummy_value()
+
+
+@operation(RUNS(int64))
+def runs_at(builder: Any, handle: Any) -> Any:
+    """The span of uint32 that has this handle."""
+    return builder.inttoptr(handle, I32.as_pointer())
+
+
+@operation(int64(RUNS))
+def load_word(builder: Any, runs: Any) -> Any:
+    """Two runs as one word, the first in the low half."""
+    return builder.load(builder.bitcast(runs, I64.as_pointer()), align=4)
+
+
+@operation(void(RUNS, int64))
+def store_word(builder: Any, runs: Any, word: Any) -> None:
+    builder.store(word, builder.bitcast(runs, I64.as_pointer()), align=4)
+
+
+@operation(int64(BYTES))
+def load_eight(builder: Any, data: Any) -> Any:
+    """Eight bytes as one little-endian word."""
+    return builder.load(builder.bitcast(data, I64.as_pointer()), align=1)
+
+
+@operation(void(BYTES, int64))
+def store_eight(builder: Any, data: Any, word: Any) -> None:
+    builder.store(word, builder.bitcast(data, I64.as_pointer()), align=1)
