@@ -10,7 +10,7 @@ from functools import cache
 from math import isqrt
 from typing import NamedTuple
 
-from dbgen.index.material import Material, round_up
+from dbgen.index.material import Material, Slice, round_up
 
 # Bound the tables that a task derives for each row and slot of its bands.
 _MAX_ROWS, _MAX_SLOTS = 1 << 20, 1 << 16
@@ -60,6 +60,10 @@ class Tile(NamedTuple):
     @property
     def reverse(self) -> "Tile":
         return Tile(self.mover, self.waiter)
+
+    @property
+    def slice(self) -> Slice:
+        return Slice(self.mover.material, self.waiter.material)
 
     @property
     def plane_runs(self) -> int:

@@ -94,6 +94,12 @@ def any_set(builder: Any, vector: Any) -> Any:
     return builder.icmp_unsigned("!=", call_llvm(builder, "llvm.vector.reduce.or.v4i64", I64, vector), I64(0))
 
 
+@operation(int64(_VECTOR))
+def count_set(builder: Any, vector: Any) -> Any:
+    counts = call_llvm(builder, "llvm.ctpop.v4i64", _FOUR_WORDS, vector)
+    return call_llvm(builder, "llvm.vector.reduce.add.v4i64", I64, counts)
+
+
 @operation(_VECTOR(_VECTOR, int64))
 def words_up(builder: Any, vector: Any, count: Any) -> Any:
     """Each word shifted towards its high end."""

@@ -1,0 +1,109 @@
+"""`dbgen.build` and `dbgen.estimate`."""
+
+import errno
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from dbgen.builder.estimate import Estimate, estimate_slices
+from dbgen.builder.leftovers import clear_finished_work, working_bytes
+from dbgen.builder.request import requested_slices, survey
+from dbgen.errors import ResourceError
+from dbgen.machine import free_memory, thread_count
+from dbgen.progress import note
+from dbgen.rules.ruleset import Rules
+from dbgen.store.directory import PathLike, TableDirectory
+from dbgen.units import format_size, parse_size
+
+_SHARE_OF_FREE_MEMORY = 0.6
+
+
+def estimate(
+    directory: PathLike | None = None,
+    pieces: int | None = None,
+    *,
+    max_per_side: int | None = None,
+    slices: Iterable[str] = (),
+    rules: Rules | str | None = None,
+    threads: int | None = None,
+) -> Estimate:
+    """What `build` would take with the same arguments. It writes nothing."""
+    wanted = requested_slices(pieces, max_per_side, slices)
+    return estimate_slices(survey(TableDirectory(directory, rules), wanted, read_all=False).missing, thread_count(threads))
+
+
+def build(
+    directory: PathLike | None = None,
+    pieces: int | None = None,
+    *,
+    max_per_side: int | None = None,
+    slices: Iterable[str] = (),
+    rules: Rules | str | None = None,
+    threads: int | None = None,
+    memory: int | str | None = None,
+    progress: bool = False,
+) -> list[str]:
+    """Build the tables that are missing or damaged, and return their slices' names.
+
+    It covers every slice of up to `pieces` with at most `max_per_side` a side, and the named `slices` (such as
+    "2m1k-0m3k") with what they depend on. `rules` defaults to those of the tables already there, else English.
+    `memory` (bytes, or text such as "8G") bounds what the build uses. After any interruption, calling it again
+    goes on from where it stopped. Raises ResourceError if the memory or the disk is too small.
+    """
+    wanted, threads = requested_slices(pieces, max_per_side, slices), thread_count(threads)
+    limit = None if memory is None else parse_size(memory)
+    path = TableDirectory(directory, rules).path
+    with _reporting_exhaustion(path), _locked(path, progress):
+        # Another build may have filled the directory while this one waited.
+        tables = TableDirectory(path, rules)
+        found = survey(tables, wanted, read_all=True)
+        if found.missing:
+            limit = int(free_memory() * _SHARE_OF_FREE_MEMORY) if limit is None else limit
+            _require_room(estimate_slices(found.missing, threads), path, limit)
+            for error in found.damaged.values():
+                note(progress, f"{error}; replacing it.")
+                error.path.unlink()
+            from dbgen.builder.run import build_missing
+
+            build_missing(tables, wanted, limit, threads, progress)
+        clear_finished_work(tables)
+    return [str(slice_) for slice_ in found.missing]
+
+
+@contextmanager
+def _locked(path: Path, progress: bool) -> Iterator[None]:
+    """The system drops this lock when its process dies."""
+    path.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(path / ".lock")
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        note(progress, f"Waiting for another build in {path}.")
+        lock.acquire(poll_interval=0.2)
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+@contextmanager
+def _reporting_exhaustion(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (MemoryError, OSError) as error:
+        if isinstance(error, MemoryError) or error.errno == errno.ENOMEM:
+            raise ResourceError("the system ran out of memory; run again with a lower limit to go on") from error
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise ResourceError(f"the disk that holds {path} is full; make room and run again to go on") from error
+        raise
+
+
+def _require_room(needs: Estimate, path: Path, memory: int) -> None:
+    if needs.memory_bytes > memory:
+        raise ResourceError(f"this build does not fit in {format_size(memory)} of memory:\n{needs}")
+    disk = shutil.disk_usage(path).free + working_bytes(path)
+    if needs.disk_bytes > disk:
+        raise ResourceError(f"this build does not fit in the {format_size(disk)} that is free in {path}:\n{needs}")

@@ -1,0 +1,55 @@
+"""What a build will take, worked out at once from the slices alone. Nothing here is compiled."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from dbgen.index.material import Slice
+from dbgen.units import format_seconds, format_size
+
+# Python, Numba, the compiler on a first run, and one thread's scratch.
+BASE_BYTES = 420 << 20
+
+# Measured on the 8-piece build (docs/performance.md), by the lead in pieces of one side: 0, 1, 2, 3 or more.
+_TABLE_BYTES_A_POSITION = (0.045, 0.022, 0.005, 0.001)
+_CPU_SECONDS_A_POSITION = 5e-9
+_WORKING_BYTES_A_TABLE_BYTE = 3.0
+# A patch cannot be cut. With its scratch and the tiles that it reads, a task takes this for each of its cells.
+_BYTES_A_PATCH_CELL = 1.6
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """For the tables that are missing. Sizes are bytes; all but `slices` and `positions` are approximate."""
+
+    slices: int
+    positions: int
+    table_bytes: int
+    disk_bytes: int
+    """At the peak, with working files."""
+    memory_bytes: int
+    """The least that will do."""
+    seconds: float
+    threads: int
+
+    def __str__(self) -> str:
+        return (
+            f"positions  {self.positions:,} in {self.slices:,} slices\n"
+            f"disk       about {format_size(self.table_bytes)} of tables, {format_size(self.disk_bytes)} at the peak\n"
+            f"memory     about {format_size(self.memory_bytes)} at least\n"
+            f"time       about {format_seconds(self.seconds)} on {self.threads} thread{'s' * (self.threads > 1)}"
+        )
+
+
+def estimate_slices(missing: Sequence[Slice], threads: int) -> Estimate:
+    positions = sum(slice_.positions for slice_ in missing)
+    table_bytes = int(sum(_table_bytes(slice_) for slice_ in missing))
+    disk_bytes = int(table_bytes * (1 + _WORKING_BYTES_A_TABLE_BYTE))
+    patch = max((slice_.mover.group * slice_.other.group for slice_ in missing), default=0)
+    memory_bytes = BASE_BYTES + int(patch * _BYTES_A_PATCH_CELL)
+    seconds = positions * _CPU_SECONDS_A_POSITION / threads
+    return Estimate(len(missing), positions, table_bytes, disk_bytes, memory_bytes, seconds, threads)
+
+
+def _table_bytes(slice_: Slice) -> float:
+    lead = min(abs(slice_.mover.pieces - slice_.other.pieces), len(_TABLE_BYTES_A_POSITION) - 1)
+    return 4096 + 3.1 * slice_.blocks + slice_.positions * _TABLE_BYTES_A_POSITION[lead]

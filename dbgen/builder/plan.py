@@ -1,0 +1,79 @@
+"""Works out, from the files that exist, the tasks that are left."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+
+from dbgen.builder.tasks import TableTask, Task, TileTask
+from dbgen.builder.workspace import Workspace
+from dbgen.index.bands import Cut, Tile
+from dbgen.index.material import Slice
+from dbgen.retro.reach import inputs
+from dbgen.rules.ruleset import Rules
+
+
+@dataclass(frozen=True)
+class Plan:
+    """`tasks` is in an order that can run one by one; `waits_for[i]` lists the tasks that task i follows."""
+
+    cut: Cut
+    tasks: list[Task]
+    waits_for: list[set[int]]
+    readers: dict[Tile, list[int]]
+    finished_parts: list[Tile]
+
+    @property
+    def largest_task_bytes(self) -> int:
+        return max(task.peak_bytes for task in self.tasks)
+
+
+def make_plan(slices: list[Slice], missing: Collection[Slice], cut: Cut, rules: Rules, workspace: Workspace) -> Plan:
+    """`slices` is in build order, and includes everything that the `missing` ones depend on."""
+    files = {path.name for path in workspace.files()}
+    tasks: list[Task] = []
+    finished_parts: list[Tile] = []
+    wanted: dict[Tile, Tile] = {}
+    # Backwards, so that all of a tile's readers are known when it comes up.
+    for slice_ in reversed(slices):
+        if slice_.mover > slice_.other:
+            continue
+        lacking = sorted({slice_, slice_.reverse}.intersection(missing))
+        tasks += [TableTask(each, cut, rules) for each in lacking]
+        for tile in _tiles(slice_, cut):
+            own = sorted({tile, tile.reverse})
+            for_tables = [each for each in own if each.slice in lacking]
+            parts = tuple(each for each in for_tables if workspace.part_name(each) not in files)
+            kept = tuple(each for each in own if each in wanted and workspace.planes_name(each) not in files)
+            finished_parts += [each for each in for_tables if each not in parts]
+            if parts or kept:
+                restore = not lacking
+                needed = {source for each in own for source in inputs(each, cut, restore)}.difference(own)
+                shared = tuple(wanted.setdefault(source, source) for source in sorted(needed))
+                tasks.append(TileTask(tile, cut, rules, restore, shared, parts, kept))
+    tasks.reverse()
+    return Plan(cut, tasks, *_dependencies(tasks), finished_parts)
+
+
+def _tiles(slice_: Slice, cut: Cut) -> Iterator[Tile]:
+    """One of each tile and its reverse, the least advanced first."""
+    longer, shorter = sorted(map(cut.bands, slice_), key=len, reverse=True)
+    for outer in longer:
+        for inner in shorter[: outer.number + 1] if slice_.mover == slice_.other else shorter:
+            yield Tile(outer, inner)
+
+
+def _dependencies(tasks: list[Task]) -> tuple[list[set[int]], dict[Tile, list[int]]]:
+    makers: dict[Tile, int] = {}
+    encoders: dict[Slice, set[int]] = {}
+    readers: dict[Tile, list[int]] = {}
+    waits_for = []
+    for number, task in enumerate(tasks):
+        if isinstance(task, TableTask):
+            waits_for.append(encoders.get(task.slice, set()))
+            continue
+        waits_for.append({makers[tile] for tile in task.inputs if tile in makers})
+        for tile in task.inputs:
+            readers.setdefault(tile, []).append(number)
+        for tile in task.parts:
+            encoders.setdefault(tile.slice, set()).add(number)
+        makers.update(dict.fromkeys(task.kept, number))
+    return waits_for, readers

@@ -1,0 +1,48 @@
+"""Takes a directory from whatever it holds to a full set of tables."""
+
+from functools import partial
+
+from dbgen.builder.budget import fit, preferred_cut
+from dbgen.builder.plan import make_plan
+from dbgen.builder.schedule import Schedule
+from dbgen.builder.workspace import DamagedWorkError, Workspace
+from dbgen.index.material import Slice
+from dbgen.progress import note, progress_bar
+from dbgen.store.directory import TableDirectory
+from dbgen.store.files import sync_directory
+
+# Each attempt replaces one spoilt working file. A disk that spoils this many is not worth waiting for.
+_MAX_ATTEMPTS = 100
+
+
+def build_missing(directory: TableDirectory, slices: list[Slice], memory: int, threads: int, progress: bool) -> None:
+    """The caller holds the directory's lock, and has removed any damaged tables."""
+    workspace = Workspace(directory.path, directory.rules)
+    workspace.prepare()
+    for attempts_left in reversed(range(_MAX_ATTEMPTS)):
+        try:
+            _attempt(directory, workspace, slices, memory, threads, progress)
+            break
+        except DamagedWorkError as error:
+            if not attempts_left:
+                raise
+            note(progress, f"{error}; making it again.")
+    sync_directory(directory.path)
+
+
+def _attempt(
+    directory: TableDirectory, workspace: Workspace, slices: list[Slice], memory: int, threads: int, progress: bool
+) -> None:
+    missing = set(slices).difference(directory.slices())
+    if not missing:
+        return
+    # Only the cut that made the working files can use them.
+    pieces, cut = max(slice_.pieces for slice_ in missing), workspace.read_cut()
+    if cut is None or cut.pieces < pieces:
+        cut = preferred_cut(pieces)
+    plan_for = partial(make_plan, slices, missing, rules=directory.rules, workspace=workspace)
+    budget = fit(cut, plan_for, memory, threads)
+    workspace.write_cut(budget.plan.cut)
+    done = sum(workspace.read_part(tile)[0].positions for tile in budget.plan.finished_parts)
+    with progress_bar(progress, "Building", sum(slice_.positions for slice_ in missing), "positions", done) as bar:
+        Schedule(budget.plan, workspace, budget.capacity, spill=budget.spill).run(budget.threads, bar.update)

@@ -1,0 +1,104 @@
+"""The working files of a build. Their names say what is in them, so whatever exists can be used again.
+
+A *part* is a tile's blocks, waiting to be joined into a table. A *planes* file is a tile as the solver holds it,
+with the capture values that tables leave out. Neither is synced: each has a checksum, and one that fails it is
+made again.
+"""
+
+import struct
+from pathlib import Path
+
+import numpy as np
+import zstandard
+
+from dbgen.builder.leftovers import work_directory
+from dbgen.errors import CrownheadError
+from dbgen.index.bands import Cut, Tile
+from dbgen.kernel.spans import Span
+from dbgen.rules.ruleset import Rules
+from dbgen.store.files import atomic_write
+from dbgen.store.layout import CHECKSUM_BYTES, is_sealed, sealed
+from dbgen.store.tally import Tally
+from dbgen.store.writer import Blocks
+
+_TALLY = struct.Struct(f"<{len(Tally._fields)}Q")
+_CUT = struct.Struct("<2Q")
+_PLANES_ZSTD_LEVEL = 1
+
+
+class DamagedWorkError(CrownheadError):
+    """A working file is gone or spoilt. It has been removed, and planning again will replace it."""
+
+
+class Workspace:
+    def __init__(self, tables: Path, rules: Rules) -> None:
+        self.tables = tables
+        self.path = work_directory(tables, rules)
+
+    @staticmethod
+    def part_name(tile: Tile) -> str:
+        return f"{tile}.part"
+
+    @staticmethod
+    def planes_name(tile: Tile) -> str:
+        return f"{tile}.planes"
+
+    def part(self, tile: Tile) -> Path:
+        return self.path / self.part_name(tile)
+
+    def planes(self, tile: Tile) -> Path:
+        return self.path / self.planes_name(tile)
+
+    def files(self) -> set[Path]:
+        return set(self.path.iterdir()) if self.path.exists() else set()
+
+    def prepare(self) -> None:
+        self.path.mkdir(exist_ok=True)
+        for unfinished in self.path.glob(".*.partial"):
+            unfinished.unlink()
+
+    def write_cut(self, cut: Cut) -> None:
+        with atomic_write(self.path / "cut", durable=False) as stream:
+            stream.write(sealed(_CUT.pack(cut.pieces, cut.cells)))
+
+    def read_cut(self) -> Cut | None:
+        data = (self.path / "cut").read_bytes() if (self.path / "cut").exists() else b""
+        return Cut(*_CUT.unpack_from(data)) if is_sealed(data) else None
+
+    def write_part(self, tile: Tile, tally: Tally, blocks: Blocks) -> None:
+        pieces = _TALLY.pack(*tally), blocks.codes.tobytes(), blocks.lengths.tobytes(), blocks.payloads
+        with atomic_write(self.part(tile), durable=False) as stream:
+            stream.write(sealed(b"".join(pieces)))
+
+    def read_part(self, tile: Tile) -> tuple[Tally, Blocks]:
+        path = self.part(tile)
+        data = path.read_bytes() if path.exists() else b""
+        if not is_sealed(data):
+            raise self._discard(path)
+        count = tile.waiter.strips * tile.mover.strips
+        codes = np.frombuffer(data, np.uint8, count, _TALLY.size)
+        lengths = np.frombuffer(data, "<u2", count, _TALLY.size + count)
+        payloads = memoryview(data)[_TALLY.size + 3 * count : -CHECKSUM_BYTES]
+        return Tally(*_TALLY.unpack_from(data)), Blocks(codes, lengths, payloads)
+
+    def write_planes(self, tile: Tile, planes: Span) -> None:
+        compressor = zstandard.ZstdCompressor(level=_PLANES_ZSTD_LEVEL, write_checksum=True)
+        with atomic_write(self.planes(tile), durable=False) as stream:
+            with compressor.stream_writer(stream, size=tile.bytes, closefd=False) as writer:
+                writer.write(planes.array.data)
+
+    def read_planes(self, tile: Tile) -> Span:
+        path, planes = self.planes(tile), Span.zeros(2 * tile.plane_runs, np.uint32)
+        try:
+            with zstandard.ZstdDecompressor().stream_reader(open(path, "rb")) as reader:
+                whole = reader.readinto(planes.array.view(np.uint8).data) == tile.bytes and not reader.read(1)
+        except (zstandard.ZstdError, FileNotFoundError):
+            whole = False
+        if not whole:
+            raise self._discard(path)
+        return planes
+
+    @staticmethod
+    def _discard(path: Path) -> DamagedWorkError:
+        path.unlink(missing_ok=True)
+        return DamagedWorkError(f"the working file {path} is damaged")

@@ -1,0 +1,117 @@
+"""One table file, read with every checksum on the way. Nothing here is compiled."""
+
+import os
+import struct
+import threading
+import zlib
+from functools import lru_cache
+from pathlib import Path
+
+import zstandard
+
+from dbgen.errors import DamagedTableError, UnsupportedFormatError
+from dbgen.index.material import Slice
+from dbgen.store.layout import (
+    CHECKSUM_BYTES,
+    FIRST_UNKNOWN_CODE,
+    HEADER_BYTES,
+    PAGE_BLOCKS,
+    PAGE_BYTES,
+    PAGE_CODES,
+    PAGE_LENGTHS,
+    Header,
+    is_sealed,
+    page_count,
+    table_path,
+)
+
+_MAX_OPEN_FILES = 32
+_MAX_BLOCK_BYTES = 2 * 256 * 256 // 8
+_READ_BYTES = 1 << 22
+_PAGE = struct.Struct(f"<Q{PAGE_LENGTHS - PAGE_CODES}s{PAGE_BLOCKS}H")
+
+
+class _PerThread(threading.local):
+    def __init__(self) -> None:
+        self.decompress = zstandard.ZstdDecompressor().decompress
+
+
+_zstd = _PerThread()
+
+
+class _Descriptor:
+    """Closes when the last reader lets go, so that eviction never pulls a file from under another thread."""
+
+    number = -1
+
+    def __init__(self, path: Path) -> None:
+        self.number = os.open(path, os.O_RDONLY)
+
+    def __del__(self) -> None:
+        if self.number >= 0:
+            os.close(self.number)
+
+
+@lru_cache(_MAX_OPEN_FILES)
+def _descriptor(table: "Table") -> _Descriptor:
+    return _Descriptor(table.path)
+
+
+def close_files() -> None:
+    """Tables that are still in use open theirs again."""
+    _descriptor.cache_clear()
+
+
+class Table:
+    """Reads with `pread`: a mapped file that is cut short would kill the process."""
+
+    def __init__(self, directory: Path, slice_: Slice) -> None:
+        self.path = table_path(directory, slice_)
+        descriptor = _descriptor(self)
+        self.header = Header.parse(os.pread(descriptor.number, HEADER_BYTES, 0), self.path)
+        if self.header.slice != slice_:
+            raise DamagedTableError(self.path, f"it holds the slice {self.header.slice}")
+        size = os.fstat(descriptor.number).st_size
+        if size != self.header.file_bytes:
+            raise DamagedTableError(self.path, f"it has {size:,} bytes, not {self.header.file_bytes:,}")
+
+    def page(self, number: int) -> tuple[int, bytes, list[int]]:
+        """The offset of the page's first payload, and the code and payload length of each of its blocks."""
+        data = self._read(HEADER_BYTES + number * PAGE_BYTES, PAGE_BYTES)
+        if not is_sealed(data, number):
+            raise DamagedTableError(self.path, f"index page {number} fails its checksum")
+        offset, codes, *lengths = _PAGE.unpack_from(data)
+        if max(codes) >= FIRST_UNKNOWN_CODE:
+            raise UnsupportedFormatError(f"{self.path} uses a codec that needs a later Crownhead")
+        return offset, codes, lengths
+
+    def packed(self, block: int, offset: int, length: int) -> bytes:
+        """The decompressed payload of a block."""
+        data = self._read(offset, length)
+        if not is_sealed(data, block):
+            raise DamagedTableError(self.path, f"block {block} fails its checksum")
+        try:
+            size = zstandard.frame_content_size(data)
+            if size % 8 or not 0 < size <= _MAX_BLOCK_BYTES:
+                raise DamagedTableError(self.path, f"block {block} claims an impossible size")
+            return _zstd.decompress(data[:-CHECKSUM_BYTES])
+        except zstandard.ZstdError as error:
+            raise DamagedTableError(self.path, f"block {block} does not decompress") from error
+
+    def check_bytes(self) -> None:
+        """Check every byte of the file, without decoding any."""
+        pages = page_count(self.header.slice)
+        for number in range(pages):
+            self.page(number)
+        checksum, end = 0, self.header.file_bytes
+        for offset in range(HEADER_BYTES + pages * PAGE_BYTES, end, _READ_BYTES):
+            checksum = zlib.crc32(self._read(offset, min(_READ_BYTES, end - offset)), checksum)
+        if checksum != self.header.payload_checksum:
+            raise DamagedTableError(self.path, "its blocks fail their checksum")
+
+    def _read(self, offset: int, length: int) -> bytes:
+        descriptor = _descriptor(self)
+        data = os.pread(descriptor.number, length, offset) if offset + length <= self.header.file_bytes else b""
+        if len(data) != length:
+            raise DamagedTableError(self.path, "it is cut short")
+        return data

@@ -1,0 +1,26 @@
+"""What a table's header says about its values."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+_WORD = (1 << 64) - 1
+
+
+class Tally(NamedTuple):
+    """Counts over all positions, then counts and digest over the stored ones. Tallies of parts add up."""
+
+    win: int
+    loss: int
+    draw: int
+    stored_win: int
+    stored_loss: int
+    stored_draw: int
+    digest: int
+
+    @classmethod
+    def total(cls, parts: Iterable[Iterable[int]]) -> "Tally":
+        return cls(*(sum(column) & _WORD for column in zip(*parts, strict=True)))
+
+    @property
+    def positions(self) -> int:
+        return self.win + self.loss + self.draw

@@ -1,0 +1,212 @@
+"""Between a tile's planes and the blocks of its slice's table."""
+
+from collections.abc import Iterator
+from itertools import accumulate
+from typing import NamedTuple
+
+import numpy as np
+import zstandard
+
+from dbgen.errors import DamagedTableError
+from dbgen.index.bands import Tile
+from dbgen.index.columns import legal_columns
+from dbgen.index.ranks import list_placements
+from dbgen.kernel.arena import Arena
+from dbgen.kernel.blocks import BLOCK_RUNS
+from dbgen.kernel.jit import inline, kernel
+from dbgen.kernel.spans import Span, load_word
+from dbgen.kernel.vectors import VECTOR_RUNS, count_set, load, store
+from dbgen.kernel.words import popcount, wrapping_add
+from dbgen.store.codec import (
+    HAS_DRAW,
+    HAS_LOSS,
+    HAS_WIN,
+    MAX_PACKED_WORDS,
+    Frame,
+    pack,
+    packed_words,
+    set_columns,
+    set_rows,
+    unpack,
+)
+from dbgen.store.digest import block_digest
+from dbgen.store.layout import PAGE_BLOCKS, sealed
+from dbgen.store.table import Table
+from dbgen.store.tally import Tally
+from dbgen.store.writer import Blocks
+
+_ZSTD_LEVEL = 3
+_BATCH_BLOCKS = 256
+_WIN, _LOSS, _DRAW, _STORED_WIN, _STORED_LOSS, _STORED_DRAW, _DIGEST = range(len(Tally._fields))
+
+
+class _Grid(NamedTuple):
+    """A tile's blocks, numbered strip by strip as its planes hold them."""
+
+    men: int  # of the columns
+    kings: int
+    first_strip: int
+    width: int
+    row_pieces: int
+    height: int
+    chunks: int
+    placements: Span  # of the rows
+    plane_runs: int
+
+
+class _Batch(NamedTuple):
+    """Consecutive blocks of a grid. Block i has the words `packed[starts[i]:starts[i + 1]]`."""
+
+    codes: Span
+    starts: Span
+    packed: Span
+
+
+def encode_tile(tile: Tile, planes: Span, arena: Arena) -> tuple[Tally, Blocks]:
+    compress = zstandard.ZstdCompressor(level=_ZSTD_LEVEL).compress
+    grid, batch, frame, keys = _grid(tile, arena), _batch(arena), Frame.new(), arena.take(VECTOR_RUNS)
+    numbers, tally = _block_numbers(tile), Span.zeros(len(Tally._fields))
+    codes, lengths, payloads = np.empty(len(numbers), np.uint8), np.zeros(len(numbers), "<u2"), []
+    for first, count in _batches(len(numbers)):
+        _encode(grid, first, count, planes, frame, keys, batch, tally)
+        codes[first : first + count] = batch.codes.array[:count]
+        starts = batch.starts.array[: count + 1].tolist()
+        for index in np.flatnonzero(np.diff(starts)).tolist():
+            words = batch.packed.array[starts[index] : starts[index + 1]]
+            payloads.append(sealed(compress(words.data), int(numbers[first + index])))
+            lengths[first + index] = len(payloads[-1])
+    return Tally.total([tally.array.tolist()]), Blocks(codes, lengths, b"".join(payloads))
+
+
+def decode_tile(table: Table, tile: Tile, planes: Span | None, arena: Arena) -> Tally:
+    """Overwrite the stored cells of `planes`, if given, and tally them. The counts over all positions are 0."""
+    grid, batch, frame, keys = _grid(tile, arena), _batch(arena), Frame.new(), arena.take(VECTOR_RUNS)
+    numbers, tally = _block_numbers(tile), Span.zeros(len(Tally._fields))
+    block = arena.take(2 * BLOCK_RUNS, np.uint32)
+    for first, count in _batches(len(numbers)):
+        _read_batch(table, numbers[first : first + count].tolist(), batch)
+        done = _decode(grid, first, count, batch, frame, keys, block, planes is not None, planes or block, tally)
+        if done < count:
+            raise DamagedTableError(table.path, f"block {numbers[first + done]} has the wrong size")
+    return Tally.total([tally.array.tolist()])
+
+
+def _grid(tile: Tile, arena: Arena) -> _Grid:
+    rows, columns = tile.waiter.material, tile.mover.material
+    placements = arena.take(tile.waiter.rows)
+    list_placements(*rows, tile.waiter.first_row, tile.waiter.rows, placements)
+    along = tile.mover.first_row // columns.strip, columns.strip // 32
+    return _Grid(*columns, *along, rows.pieces, rows.strip, tile.waiter.strips, placements, tile.plane_runs)
+
+
+def _batch(arena: Arena) -> _Batch:
+    packed = arena.take(_BATCH_BLOCKS * MAX_PACKED_WORDS + 2)
+    return _Batch(arena.take(_BATCH_BLOCKS, np.uint8), arena.take(_BATCH_BLOCKS + 1), packed)
+
+
+def _batches(blocks: int) -> Iterator[tuple[int, int]]:
+    return ((first, min(_BATCH_BLOCKS, blocks - first)) for first in range(0, blocks, _BATCH_BLOCKS))
+
+
+def _block_numbers(tile: Tile) -> np.ndarray:
+    """In the table, of the tile's blocks."""
+    chunks, strips = (band.first_row // band.material.strip + np.arange(band.strips) for band in tile)
+    return (strips[:, None] * tile.waiter.material.strips + chunks).reshape(-1)
+
+
+def _read_batch(table: Table, numbers: list[int], batch: _Batch) -> None:
+    page_read, block_codes, packed = -1, [], []
+    for number in numbers:
+        page, index = divmod(number, PAGE_BLOCKS)
+        if page != page_read:
+            offset, codes, lengths = table.page(page)
+            page_read, offsets = page, list(accumulate(lengths, initial=offset))
+        block_codes.append(codes[index])
+        packed.append(table.packed(number, offsets[index], lengths[index]) if lengths[index] else b"")
+    batch.codes.array[: len(numbers)] = block_codes
+    batch.starts.array[: len(numbers) + 1] = list(accumulate((len(data) // 8 for data in packed), initial=0))
+    words = np.frombuffer(b"".join(packed), np.int64)
+    batch.packed.array[: len(words)] = words
+
+
+@inline
+def _frame_block(grid: _Grid, number: int, is_first: bool, frame: Frame) -> tuple[Span, int]:
+    """Returns the block's row placements and its count of stored cells."""
+    strip, chunk = divmod(number, grid.chunks)
+    if is_first or chunk == 0:
+        set_columns(frame, grid.men, grid.kings, grid.first_strip + strip)
+    rows = grid.placements + chunk * grid.height
+    return rows, set_rows(frame, rows, grid.row_pieces, grid.width)
+
+
+@inline
+def _tally_stored(
+    grid: _Grid, frame: Frame, rows: Span, cells: int, lost: Span, not_won: Span, keys: Span, tally: Span
+) -> int:
+    """Returns the block's code."""
+    losses, not_wins = 0, 0
+    for at in range(0, grid.height * grid.width, 2):
+        stored = load_word(frame.stored + at)
+        losses += popcount(load_word(lost + at) & stored)
+        not_wins += popcount(load_word(not_won + at) & stored)
+    tally[_STORED_WIN] += cells - not_wins
+    tally[_STORED_LOSS] += losses
+    tally[_STORED_DRAW] += not_wins - losses
+    if not_wins:
+        digest = block_digest(frame, rows, lost, not_won, grid.height, grid.width, keys)
+        tally[_DIGEST] = wrapping_add(tally[_DIGEST], digest)
+    return (cells > not_wins) * HAS_WIN | (not_wins > losses) * HAS_DRAW | (losses > 0) * HAS_LOSS
+
+
+@kernel
+def _encode(
+    grid: _Grid, first: int, count: int, planes: Span, frame: Frame, keys: Span, batch: _Batch, tally: Span
+) -> None:
+    runs = grid.height * grid.width
+    batch.starts[0] = 0
+    for index in range(count):
+        rows, cells = _frame_block(grid, first + index, index == 0, frame)
+        lost = planes + (first + index) * runs
+        not_won = lost + grid.plane_runs
+        positions, losses, not_wins = 0, 0, 0
+        for row in range(grid.height):
+            positions += count_set(legal_columns(frame.masks, rows[row], grid.row_pieces))
+        for at in range(0, runs, 2):
+            losses += popcount(load_word(lost + at))
+            not_wins += popcount(load_word(not_won + at))
+        tally[_WIN] += positions - not_wins
+        tally[_LOSS] += losses
+        tally[_DRAW] += not_wins - losses
+        code = batch.codes[index] = _tally_stored(grid, frame, rows, cells, lost, not_won, keys, tally)
+        pack(code, lost, not_won, frame.stored, runs, cells, batch.packed + batch.starts[index])
+        batch.starts[index + 1] = batch.starts[index] + packed_words(code, cells)
+
+
+@kernel
+def _decode(
+    grid: _Grid,
+    first: int,
+    count: int,
+    batch: _Batch,
+    frame: Frame,
+    keys: Span,
+    block: Span,
+    overwrite: bool,
+    planes: Span,
+    tally: Span,
+) -> int:
+    """Returns how many blocks had the right size before one did not."""
+    runs = grid.height * grid.width
+    for index in range(count):
+        rows, cells = _frame_block(grid, first + index, index == 0, frame)
+        code, start = batch.codes[index], batch.starts[index]
+        if batch.starts[index + 1] - start != packed_words(code, cells) or (code == 0) != (cells == 0):
+            return index
+        unpack(code, batch.packed + start, frame.stored, runs, cells, block, block + BLOCK_RUNS)
+        _tally_stored(grid, frame, rows, cells, block, block + BLOCK_RUNS, keys, tally)
+        for plane in range(2 if overwrite else 0):
+            target = planes + plane * grid.plane_runs + (first + index) * runs
+            for at in range(0, runs, VECTOR_RUNS):
+                kept = load(target + at) & ~load(frame.stored + at)
+                store(target + at, kept | load(block + plane * BLOCK_RUNS + at))
+    return count
