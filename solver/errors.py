@@ -1,6 +1,12 @@
-"""Failures of notation and play. Those of tables are in `dbgen.errors`."""
+"""Failures of notation and play. Those of tables are repeated here for the package to export."""
 
-from dbgen.errors import InputError
+from dbgen.errors import CrownheadError as CrownheadError
+from dbgen.errors import DamagedTableError as DamagedTableError
+from dbgen.errors import ImpossiblePositionError as ImpossiblePositionError
+from dbgen.errors import InputError as InputError
+from dbgen.errors import MissingTableError as MissingTableError
+from dbgen.errors import RulesMismatchError as RulesMismatchError
+from dbgen.errors import UnsupportedFormatError as UnsupportedFormatError
 
 
 class FenError(InputError):

@@ -7,9 +7,8 @@ from other files. Here the cache directory is named by a hash of that file and o
 import hashlib
 import os
 import re
-import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
@@ -17,6 +16,8 @@ from typing import Any, TypeVar
 import numba
 import platformdirs
 from numba.core import event
+
+from dbgen.kernel.notice import compiling
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -64,23 +65,15 @@ def _compile_once(function: Callable[..., Any], **options: bool) -> Any:
     return dispatcher
 
 
-@contextmanager
-def announcing_compilation() -> Iterator[None]:
-    """Say so on standard error when a kernel is not in the cache."""
-    with event.install_listener("numba:compile", _Announcer()):
-        yield
-
-
 class _Announcer(event.Listener):
-    announced = False
-
     def on_start(self, _: object) -> None:
-        if not self.announced:
-            self.announced = True
-            print("Compiling for this processor. This happens once and takes up to a minute.", file=sys.stderr)
+        compiling()
 
     def on_end(self, _: object) -> None:
         pass
+
+
+event.register("numba:compile", _Announcer())
 
 
 def _cache_root() -> Path:

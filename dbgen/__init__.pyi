@@ -1,0 +1,15 @@
+from .builder.api import build as build
+from .builder.api import estimate as estimate
+from .builder.estimate import Estimate as Estimate
+from .errors import CrownheadError as CrownheadError
+from .errors import DamagedTableError as DamagedTableError
+from .errors import InputError as InputError
+from .errors import MissingTableError as MissingTableError
+from .errors import ResourceError as ResourceError
+from .errors import RulesMismatchError as RulesMismatchError
+from .errors import UnsupportedFormatError as UnsupportedFormatError
+from .rules.ruleset import Rules as Rules
+from .store.stats import SliceStats as SliceStats
+from .store.stats import stats as stats
+from .verifier.api import Verification as Verification
+from .verifier.api import verify as verify

@@ -1,0 +1,88 @@
+"""Scores for arrays of positions."""
+
+import numpy as np
+
+from dbgen.kernel.jit import inline, kernel
+from dbgen.kernel.spans import Span
+from dbgen.kernel.words import popcount, turn
+from dbgen.rules.board import KING_ROW, MAX_PER_SIDE
+from dbgen.store.lookup import (
+    CACHED_ONLY,
+    FAILED,
+    MISSING,
+    UNCACHED,
+    WANTED,
+    Lookup,
+    has_table,
+    score,
+    slice_id,
+)
+from dbgen.store.reader import Reader
+
+IMPOSSIBLE = 5
+# Positions that are sorted together, and that one call may decode blocks for before Ctrl-C is heard.
+_SORTED_TOGETHER, _DECODED_IN_A_CALL = 1 << 21, 1 << 13
+
+Arrays = tuple[Span, Span, Span, Span]
+
+
+def score_arrays(
+    reader: Reader, black: np.ndarray, white: np.ndarray, kings: np.ndarray, black_to_move: np.ndarray
+) -> np.ndarray:
+    """int8 scores, MISSING or IMPOSSIBLE, for flat uint32 masks and bools.
+
+    A position counts as covered only if its own slice has a table, whatever its captures lead to.
+    """
+    scores = np.empty(len(black), np.int8)
+    for start in range(0, len(black), _SORTED_TOGETHER):
+        part = slice(start, start + _SORTED_TOGETHER)
+        arrays = Span(black[part]), Span(white[part]), Span(kings[part]), Span(black_to_move[part].view(np.uint8))
+        _score_part(reader, arrays, scores[part])
+    return scores
+
+
+def _score_part(reader: Reader, arrays: Arrays, scores: np.ndarray) -> None:
+    """First all that the cache can answer; then the rest in block order, so that each block is decoded once."""
+    answers, order, wanted = Span(scores.view(np.uint8)), np.arange(len(scores)), np.empty(len(scores), np.int64)
+    _score(reader.lookup, arrays, Span(order), len(order), True, answers, Span(wanted))
+    order = np.flatnonzero(scores == UNCACHED)
+    order = order[np.argsort(wanted[order])]
+    for start in range(0, len(order), _DECODED_IN_A_CALL):
+        indices = order[start : start + _DECODED_IN_A_CALL]
+        if not _score(reader.lookup, arrays, Span(indices), len(indices), False, answers, Span(wanted)):
+            raise reader.failure()
+
+
+@inline
+def _in_movers_frame(arrays: Arrays, index: int) -> tuple[int, int, int]:
+    black, white, kings = arrays[0][index], arrays[1][index], arrays[2][index]
+    keep = -1 if arrays[3][index] else 0
+    return black & keep | turn(white) & ~keep, white & keep | turn(black) & ~keep, kings & keep | turn(kings) & ~keep
+
+
+@inline
+def _is_possible(own: int, other: int, kings: int) -> bool:
+    misplaced = own & other | kings & ~(own | other) | (own & KING_ROW | other & turn(KING_ROW)) & ~kings
+    return misplaced == 0 and own | other != 0 and max(popcount(own), popcount(other)) <= MAX_PER_SIDE
+
+
+@kernel
+def _score(
+    lookup: Lookup, arrays: Arrays, order: Span, count: int, cached_only: bool, scores: Span, wanted: Span
+) -> bool:
+    """False if a lookup FAILED."""
+    lookup.mailbox[CACHED_ONLY] = cached_only
+    for at in range(count):
+        index = order[at]
+        own, other, kings = _in_movers_frame(arrays, index)
+        if not _is_possible(own, other, kings):
+            found = IMPOSSIBLE
+        elif own and other and not has_table(lookup.cache, own, other, kings):
+            found, lookup.mailbox[WANTED] = MISSING, slice_id(own, other, kings)
+        else:
+            found = score(lookup, own, other, kings)
+        if found == FAILED:
+            return False
+        scores[index], wanted[index] = found, lookup.mailbox[WANTED]
+    lookup.mailbox[CACHED_ONLY] = False
+    return True

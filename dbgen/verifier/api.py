@@ -1,0 +1,128 @@
+"""`dbgen.verify`."""
+
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+from dbgen.errors import DamagedTableError, InputError, MissingTableError, RulesMismatchError
+from dbgen.index.material import Slice
+from dbgen.machine import free_memory, thread_count
+from dbgen.progress import progress_bar
+from dbgen.rules.ruleset import Rules
+from dbgen.store.directory import PathLike, TableDirectory
+from dbgen.store.layout import table_path
+from dbgen.store.reader import BlockCache
+from dbgen.store.reference import check_against_reference, reference
+from dbgen.store.table import Table
+from dbgen.verifier.checks import check_consistency, check_decoded, stored_positions
+
+Result = TypeVar("Result")
+
+DEFAULT_SAMPLE = 100_000_000
+_MAX_CACHE_BYTES = 1 << 30
+
+
+@dataclass(frozen=True)
+class Verification:
+    tables: int
+    damaged: list[DamagedTableError]
+    unreferenced: list[str]
+    """Slices for which no reference digest ships, so that only their own header vouches for them."""
+    consistent_positions: int
+    """Positions that the deep check compared with their moves."""
+    unchecked: list[str]
+    """Slices that the deep check could not finish, because their moves lead to a missing or damaged table."""
+
+    @property
+    def ok(self) -> bool:
+        return not self.damaged and not self.unchecked
+
+
+def verify(
+    directory: PathLike | None = None,
+    *,
+    deep: bool = False,
+    sample: int | None = DEFAULT_SAMPLE,
+    seed: int = 0,
+    rules: Rules | str | None = None,
+    threads: int | None = None,
+    progress: bool = False,
+) -> Verification:
+    """Check every table's checksums, and the counts and digest of its decoded values.
+
+    `deep` adds one-ply consistency, on at least `sample` positions spread over all slices, or with None on all.
+    """
+    if (sample is not None and sample < 1) or seed < 0:
+        raise InputError("the sample must be positive, and the seed not negative")
+    run = _Run(TableDirectory(directory, rules), thread_count(threads), progress)
+    slices = run.tables.slices()
+    if not slices:
+        raise MissingTableError(f"there are no tables in {run.tables.path}; `crownhead build --pieces 6` makes some")
+    sound = dict(run.each("Checking", {each: each.positions for each in slices}, run.check_table))
+    checked: dict[Slice, int] = {}
+    if deep:
+        blocks = BlockCache(run.tables, min(_MAX_CACHE_BYTES, free_memory() // 2))
+        quotas = _share(sample, {each: stored_positions(table) for each, table in sound.items()})
+
+        def check_moves(each: Slice) -> int:
+            return check_consistency(sound[each], blocks, quotas[each], seed, run.stop)
+
+        checked = dict(run.each("Comparing moves", quotas, check_moves))
+    return Verification(
+        tables=len(slices),
+        damaged=list(run.damaged.values()),
+        unreferenced=[str(each) for each in sound if reference(run.tables.rules, each) is None],
+        consistent_positions=sum(checked.values()),
+        unchecked=[str(each) for each in sound if deep and each not in checked and sound[each].path not in run.damaged],
+    )
+
+
+def _share(sample: int | None, sizes: dict[Slice, int]) -> dict[Slice, int]:
+    """Equal shares. What a small slice cannot use goes to the others."""
+    if sample is None:
+        return sizes
+    quotas = {}
+    for done, (slice_, size) in enumerate(sorted(sizes.items(), key=lambda item: item[1])):
+        quotas[slice_] = min(size, max(1, -(-sample // (len(sizes) - done))))
+        sample -= quotas[slice_]
+    return quotas
+
+
+class _Run:
+    def __init__(self, tables: TableDirectory, threads: int, progress: bool) -> None:
+        self.tables, self._threads, self._progress = tables, threads, progress
+        self.damaged: dict[Path, DamagedTableError] = {}
+        self.stop = threading.Event()
+
+    def check_table(self, slice_: Slice) -> Table:
+        try:
+            table = self.tables.open(slice_)
+        except RulesMismatchError:
+            raise DamagedTableError(table_path(self.tables.path, slice_), "it follows the other rules") from None
+        table.check_bytes()
+        check_against_reference(table)
+        check_decoded(table, self.stop)
+        return table
+
+    def each(
+        self, label: str, weights: dict[Slice, int], check: Callable[[Slice], Result]
+    ) -> Iterator[tuple[Slice, Result]]:
+        """The slices that pass, with their results."""
+        bar = progress_bar(self._progress, label, sum(weights.values()), "positions")
+        with bar, ThreadPoolExecutor(self._threads) as pool:
+            try:
+                for slice_, future in [(each, pool.submit(check, each)) for each in weights]:
+                    try:
+                        yield slice_, future.result()
+                    except DamagedTableError as error:
+                        self.damaged.setdefault(error.path, error)
+                    except (MissingTableError, RulesMismatchError):
+                        pass
+                    bar.update(weights[slice_])
+            except BaseException:
+                self.stop.set()
+                pool.shutdown(cancel_futures=True)
+                raise

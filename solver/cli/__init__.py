@@ -1,0 +1,1 @@
+"""The `crownhead` command. Each module imports its kernels only when its command runs, so `--help` is quick."""

@@ -1,0 +1,47 @@
+"""Arguments that several commands share."""
+
+import argparse
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from dbgen.errors import InputError
+from dbgen.rules.ruleset import Rules
+from dbgen.units import parse_seconds, parse_size
+
+Commands = Any  # what `add_subparsers` returns has no public type
+Handler = Callable[[argparse.Namespace], int]
+Parsed = TypeVar("Parsed")
+
+
+def _argument_type(parse: Callable[[str], Parsed]) -> Callable[[str], Parsed]:
+    def convert(text: str) -> Parsed:
+        try:
+            return parse(text)
+        except InputError as error:
+            raise argparse.ArgumentTypeError(str(error)) from None
+
+    return convert
+
+
+size, seconds = _argument_type(parse_size), _argument_type(parse_seconds)
+
+
+def add_command(
+    commands: Commands, name: str, handler: Handler, summary: str, *, tables: bool = True
+) -> argparse.ArgumentParser:
+    # No abbreviations: one that works today would break when a later release adds a flag.
+    parser: argparse.ArgumentParser = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+    parser.set_defaults(handler=handler)
+    if tables:
+        parser.add_argument("--db", metavar="DIR", help="the tables (default: $CROWNHEAD_DB, else your data directory)")
+    default = "those of the tables, else english" if tables else "english"
+    parser.add_argument("--rules", choices=[rules.value for rules in Rules], help=f"default: {default}")
+    return parser
+
+
+def add_threads(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--threads", type=int, metavar="T", help="default: all cores")
+
+
+def add_json(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print one JSON object a line")

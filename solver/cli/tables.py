@@ -1,0 +1,105 @@
+"""`crownhead build`, `stats` and `verify`."""
+
+import json
+import sys
+from argparse import ArgumentTypeError, Namespace
+from dataclasses import asdict
+
+import dbgen
+from dbgen.units import format_size
+from solver.cli.options import Commands, add_command, add_json, add_threads, size
+from solver.cli.status import ANSWERED, FAILED, NOT_COVERED, report
+
+_CSV_COLUMNS = ("mover_men", "mover_kings", "other_men", "other_kings", "positions", "win", "loss", "draw", "bytes")
+
+
+def register(commands: Commands) -> None:
+    build = add_command(commands, "build", _build, "Build the tables that are missing or damaged.")
+    build.add_argument("--pieces", type=int, metavar="N", help="every slice of up to N pieces")
+    build.add_argument("--max-per-side", type=int, metavar="K", help="of those, only the ones with at most K a side")
+    build.add_argument("--slice", action="append", default=[], help="such as 2m1k-0m3k, with what it depends on")
+    add_threads(build)
+    build.add_argument("--memory", type=size, metavar="SIZE", help="such as 8G (default: 60%% of what is free)")
+    build.add_argument("--dry-run", action="store_true", help="only print positions, disk, memory and time")
+    add_json(build)
+
+    stats = add_command(commands, "stats", _stats, "Count the wins, losses and draws of each table.")
+    stats.add_argument("--csv", action="store_true", help="print CSV")
+    add_json(stats)
+
+    verify = add_command(commands, "verify", _verify, "Check the tables' checksums, counts and digests.")
+    verify.add_argument("--deep", action="store_true", help="also compare positions with their moves")
+    verify.add_argument(
+        "--sample", type=_sample, default=100_000_000, metavar="N", help="for --deep: a number, or all (default: 100M)"
+    )
+    verify.add_argument("--seed", type=int, default=0, help="of the sample")
+    add_threads(verify)
+    add_json(verify)
+
+
+def _sample(text: str) -> int | None:
+    if text == "all":
+        return None
+    factor = {"K": 10**3, "M": 10**6, "G": 10**9}.get(text[-1:].upper(), 1)
+    try:
+        return int(text[:-1] if factor > 1 else text) * factor
+    except ValueError:
+        raise ArgumentTypeError(f"{text!r} is neither a number, such as 100M, nor all") from None
+
+
+def _build(arguments: Namespace) -> int:
+    request = {
+        "max_per_side": arguments.max_per_side,
+        "slices": arguments.slice,
+        "rules": arguments.rules,
+        "threads": arguments.threads,
+    }
+    if arguments.dry_run:
+        estimate = dbgen.estimate(arguments.db, arguments.pieces, **request)
+        print(json.dumps(asdict(estimate)) if arguments.json else estimate)
+    else:
+        built = dbgen.build(arguments.db, arguments.pieces, memory=arguments.memory, progress=True, **request)
+        summary = f"Built {len(built)} table{'s' * (len(built) > 1)}." if built else "Nothing is missing."
+        print(json.dumps({"built": built}) if arguments.json else summary)
+    return ANSWERED
+
+
+def _stats(arguments: Namespace) -> int:
+    rows = dbgen.stats(arguments.db, rules=arguments.rules)
+    if arguments.json:
+        for row in rows:
+            print(json.dumps(asdict(row)))
+    elif arguments.csv:
+        print(",".join(_CSV_COLUMNS))
+        for row in rows:
+            print(",".join(str(getattr(row, column)) for column in _CSV_COLUMNS))
+    else:
+        lines = [(row.name, row.positions, row.win, row.loss, row.draw, row.bytes) for row in rows]
+        lines.append(("total", *(sum(getattr(row, column) for row in rows) for column in _CSV_COLUMNS[4:])))
+        print(f"{'slice':<11}" + "".join(f"{column:>18}" for column in _CSV_COLUMNS[4:8]) + f"{'size':>9}")
+        for name, *counts, file_bytes in lines:
+            print(f"{name:<11}" + "".join(f"{count:>18,}" for count in counts) + f"{format_size(file_bytes):>9}")
+    if not rows:
+        print("There are no tables yet; `crownhead build --pieces 6` makes some.", file=sys.stderr)
+    return ANSWERED
+
+
+def _verify(arguments: Namespace) -> int:
+    options = {name: getattr(arguments, name) for name in ("deep", "sample", "seed", "rules", "threads")}
+    found = dbgen.verify(arguments.db, progress=True, **options)
+    for error in found.damaged:
+        report(error)
+    if arguments.json:
+        damaged = [{"file": str(error.path), "reason": error.reason} for error in found.damaged]
+        print(json.dumps({**vars(found), "damaged": damaged, "ok": found.ok}))
+    else:
+        print(f"{found.tables - len(found.damaged)} of {found.tables} tables are sound.")
+        if found.unreferenced:
+            print(f"{len(found.unreferenced)} have no reference digest, and were compared only with their own headers.")
+        if arguments.deep:
+            print(f"{found.consistent_positions:,} positions agree with their moves.")
+        if found.unchecked:
+            print(f"Not compared, as their moves lead to a missing or damaged table: {', '.join(found.unchecked)}")
+        if found.damaged:
+            print("`crownhead build` replaces a table that fails a checksum or its reference; delete any other first.")
+    return FAILED if found.damaged else NOT_COVERED if found.unchecked else ANSWERED

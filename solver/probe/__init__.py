@@ -1,0 +1,1 @@
+"""Values, moves and lines from the tables."""

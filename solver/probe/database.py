@@ -1,0 +1,145 @@
+"""An open directory of tables."""
+
+from pathlib import Path
+from types import TracebackType
+from typing import Self, TypeVar, overload
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from dbgen.errors import ImpossiblePositionError, InputError, MissingTableError
+from dbgen.rules.ruleset import Rules
+from dbgen.store.batch import score_arrays
+from dbgen.store.directory import PathLike, TableDirectory
+from dbgen.store.lookup import MISSING, WIN
+from dbgen.store.reader import BlockCache
+from dbgen.store.table import close_files
+from dbgen.units import parse_size
+from solver.position import Position
+from solver.value import Value
+
+Default = TypeVar("Default")
+
+DEFAULT_CACHE = "512M"
+
+
+def open_database(
+    directory: PathLike | None = None, *, rules: Rules | str | None = None, cache: int | str = DEFAULT_CACHE
+) -> "Database":
+    """Open the tables in `directory`, else in `$CROWNHEAD_DB`, else in the user's data directory.
+
+    Raises RulesMismatchError if `rules` is given and the tables follow the others. Decoded blocks take at most
+    `cache` (bytes, or text such as "2G").
+    """
+    return Database(TableDirectory(directory, rules), parse_size(cache))
+
+
+class Database:
+    """Made by `open_database`. Any number of threads may use it. Values are for the side to move.
+
+    Whatever needs a table raises DamagedTableError if it is damaged, and sees tables built after opening.
+    """
+
+    def __init__(self, directory: TableDirectory, cache_bytes: int) -> None:
+        self._directory = directory
+        self._blocks: BlockCache | None = BlockCache(directory, cache_bytes)
+
+    @property
+    def path(self) -> Path:
+        return self._directory.path
+
+    @property
+    def rules(self) -> Rules:
+        return self._directory.rules
+
+    def close(self) -> None:
+        self._blocks = None
+        close_files()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
+    ) -> None:
+        self.close()
+
+    def probe(self, position: Position) -> Value:
+        """Raises MissingTableError if the tables do not cover the position."""
+        masks = np.array([[position.black], [position.white], [position.kings]], np.uint32)
+        (score,) = self._scores(masks[0], masks[1], masks[2], np.array([position.black_to_move])).tolist()
+        if score == MISSING:
+            raise blocks_of(self).reader().missing()
+        return Value.from_score(score)
+
+    @overload
+    def get(self, position: Position) -> Value | None: ...
+    @overload
+    def get(self, position: Position, default: Default) -> Value | Default: ...
+    def get(self, position: Position, default: object = None) -> object:
+        """As `probe`, but gives `default` beyond the tables. Damage still raises."""
+        try:
+            return self.probe(position)
+        except MissingTableError:
+            return default
+
+    def probe_many(
+        self,
+        black: ArrayLike,
+        white: ArrayLike,
+        kings: ArrayLike,
+        black_to_move: ArrayLike,
+        *,
+        missing: int | None = None,
+    ) -> np.ndarray:
+        """int8 values (1 win, 0 draw, -1 loss) for uint32 masks, in which bit 0 is square 1, and bools.
+
+        An impossible or uncovered position raises, naming its index, unless `missing` gives a code to use.
+        """
+        if missing is not None and not -128 <= missing <= 127:
+            raise InputError(f"the code for missing values must fit an int8, and {missing} does not")
+        given = _masks(black, "black"), _masks(white, "white"), _masks(kings, "kings"), _flags(black_to_move)
+        try:
+            shape = np.broadcast_shapes(*(array.shape for array in given))
+        except ValueError:
+            raise InputError(f"the arrays differ in shape: {[array.shape for array in given]}") from None
+        arrays = [np.ascontiguousarray(np.broadcast_to(array, shape)).reshape(-1) for array in given]
+        scores = self._scores(*arrays)
+        if missing is not None:
+            scores[scores > WIN] = missing
+        else:
+            for index in np.flatnonzero(scores > WIN).tolist():
+                try:
+                    scores[index] = self.probe(Position(*(array[index] for array in arrays))).score
+                except (ImpossiblePositionError, MissingTableError) as error:
+                    raise type(error)(f"at index {index}: {error}") from None
+        return scores.reshape(shape)
+
+    def _scores(self, *arrays: np.ndarray) -> np.ndarray:
+        blocks = blocks_of(self)
+        scores = score_arrays(blocks.reader(), *arrays)
+        if (scores == MISSING).any() and blocks.scan():
+            return self._scores(*arrays)
+        return scores
+
+
+def blocks_of(database: Database) -> BlockCache:
+    """For the parts of this package that run kernels over the tables."""
+    if database._blocks is None:
+        raise InputError("the database is closed")
+    return database._blocks
+
+
+def _masks(values: ArrayLike, name: str) -> np.ndarray:
+    array = np.asarray(values)
+    if array.dtype != np.uint32 and array.size:
+        if array.dtype.kind not in "iu" or array.min() < 0 or array.max() > 0xFFFFFFFF:
+            raise InputError(f"{name} must hold whole numbers that fit a uint32")
+    return array.astype(np.uint32, copy=False)
+
+
+def _flags(values: ArrayLike) -> np.ndarray:
+    array = np.asarray(values)
+    if array.dtype != bool and array.size and (array.dtype.kind not in "iu" or not np.isin(array, (0, 1)).all()):
+        raise InputError("black_to_move must hold booleans")
+    return array.astype(bool, copy=False)
