@@ -1,0 +1,69 @@
+"""Fixtures for all tests. The tables are built once a run: copy them before changing them."""
+
+import io
+from contextlib import redirect_stderr, redirect_stdout
+from typing import NamedTuple
+from unittest import mock
+
+import pytest
+
+import dbgen
+import solver
+from solver.cli.main import main
+
+
+class Outcome(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _away_from_the_users_tables(tmp_path_factory):
+    """Subprocesses inherit this too."""
+    home = tmp_path_factory.mktemp("user")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("CROWNHEAD_DB", str(home / "tables"))
+        patch.setenv("XDG_DATA_HOME", str(home / "data"))
+        yield
+
+
+@pytest.fixture(scope="session")
+def tables(tmp_path_factory):
+    """English tables of up to 6 pieces."""
+    path = tmp_path_factory.mktemp("english")
+    dbgen.build(path, 6)
+    return path
+
+
+@pytest.fixture(scope="session")
+def continue_tables(tmp_path_factory):
+    """Crown-and-continue tables of up to 5 pieces."""
+    path = tmp_path_factory.mktemp("continue")
+    dbgen.build(path, 5, rules="crown-and-continue")
+    return path
+
+
+@pytest.fixture(scope="session")
+def db(tables):
+    with solver.open_database(tables) as database:
+        yield database
+
+
+@pytest.fixture(scope="session")
+def cli():
+    """Runs the command in this process, as in `cli("probe", fen, "--db", tables, stdin="").out`."""
+
+    def run(*arguments, stdin=""):
+        source = io.TextIOWrapper(io.BytesIO(stdin.encode() if isinstance(stdin, str) else stdin), "utf-8")
+        out, err = (io.TextIOWrapper(io.BytesIO(), "utf-8", write_through=True) for _ in range(2))
+        # Without the notice of compiling, the output does not depend on which test ran first.
+        quiet = mock.patch("dbgen.kernel.notice.expect_compilation")
+        with quiet, mock.patch("sys.stdin", source), redirect_stdout(out), redirect_stderr(err):
+            try:
+                status = main([str(argument) for argument in arguments])
+            except SystemExit as stop:
+                status = stop.code or 0
+        return Outcome(status, out.buffer.getvalue().decode(), err.buffer.getvalue().decode())
+
+    return run
