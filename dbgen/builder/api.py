@@ -32,7 +32,9 @@ def estimate(
 ) -> Estimate:
     """What `build` would take with the same arguments. It writes nothing."""
     wanted = requested_slices(pieces, max_per_side, slices)
-    return estimate_slices(survey(TableDirectory(directory, rules), wanted, read_all=False).missing, thread_count(threads))
+    return estimate_slices(
+        survey(TableDirectory(directory, rules), wanted, read_all=False).missing, thread_count(threads)
+    )
 
 
 def build(

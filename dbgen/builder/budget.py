@@ -38,9 +38,8 @@ def fit(cut: Cut, plan_for: Callable[[Cut], Plan], memory: int, threads: int) ->
     while (needed := _least_memory(plan)) > memory:
         finer = plan_for(Cut(cut.pieces, plan.cut.cells // 4)) if plan.cut.cells > _FINEST_CELLS else plan
         if _least_memory(finer) >= needed:
-            raise ResourceError(
-                f"this build needs {format_size(needed * 1.02)} of memory, and may use {format_size(memory)}"
-            )
+            enough = format_size(needed * 1.05)  # rounding to one decimal takes off less than this adds
+            raise ResourceError(f"this build needs {enough} of memory, and may use {format_size(memory)}")
         plan = finer
     threads = min(threads, 1 + (memory - needed) // _THREAD_BYTES)
     capacity = memory - _overhead(plan) - (threads - 1) * _THREAD_BYTES

@@ -11,8 +11,8 @@ from dbgen.progress import note, progress_bar
 from dbgen.store.directory import TableDirectory
 from dbgen.store.files import sync_directory
 
-# Each attempt replaces one spoilt working file. A disk that spoils this many is not worth waiting for.
-_MAX_ATTEMPTS = 100
+# Each attempt replaces every spoilt working file. A disk that spoils more so often is not worth waiting for.
+_MAX_ATTEMPTS = 10
 
 
 def build_missing(directory: TableDirectory, slices: list[Slice], memory: int, threads: int, progress: bool) -> None:
@@ -27,6 +27,7 @@ def build_missing(directory: TableDirectory, slices: list[Slice], memory: int, t
             if not attempts_left:
                 raise
             note(progress, f"{error}; making it again.")
+            workspace.discard_damaged()
     sync_directory(directory.path)
 
 

@@ -24,6 +24,8 @@ from dbgen.store.writer import Blocks
 _TALLY = struct.Struct(f"<{len(Tally._fields)}Q")
 _CUT = struct.Struct("<2Q")
 _PLANES_ZSTD_LEVEL = 1
+_FRAME_HEADER_BYTES = 18  # at most
+_CHECKED_AT_ONCE = 1 << 20
 
 
 class DamagedWorkError(CrownheadError):
@@ -84,8 +86,10 @@ class Workspace:
     def write_planes(self, tile: Tile, planes: Span) -> None:
         compressor = zstandard.ZstdCompressor(level=_PLANES_ZSTD_LEVEL, write_checksum=True)
         with atomic_write(self.planes(tile), durable=False) as stream:
-            with compressor.stream_writer(stream, size=tile.bytes, closefd=False) as writer:
-                writer.write(planes.array.data)
+            # No `with`: closing the writer after a failed write raises an error of its own, which hides a full disk.
+            writer = compressor.stream_writer(stream, size=tile.bytes, closefd=False)
+            writer.write(planes.array.data)
+            writer.close()
 
     def read_planes(self, tile: Tile) -> Span:
         path, planes = self.planes(tile), Span.zeros(2 * tile.plane_runs, np.uint32)
@@ -98,7 +102,29 @@ class Workspace:
             raise self._discard(path)
         return planes
 
+    def discard_damaged(self) -> None:
+        """Check every file: a power cut, which spoils one, can spoil thousands."""
+        for path in self.path.glob("*.part"):
+            if not is_sealed(path.read_bytes()):
+                path.unlink()
+        for path in self.path.glob("*.planes"):
+            if not _is_whole_frame(path):
+                path.unlink()
+
     @staticmethod
     def _discard(path: Path) -> DamagedWorkError:
         path.unlink(missing_ok=True)
         return DamagedWorkError(f"the working file {path} is damaged")
+
+
+def _is_whole_frame(path: Path) -> bool:
+    with open(path, "rb") as stream:
+        try:
+            size = zstandard.frame_content_size(stream.read(_FRAME_HEADER_BYTES))
+            stream.seek(0)
+            reader = zstandard.ZstdDecompressor().stream_reader(stream)
+            while chunk := reader.read(_CHECKED_AT_ONCE):
+                size -= len(chunk)
+        except zstandard.ZstdError:
+            return False
+    return size == 0
