@@ -21,7 +21,7 @@ class TableDirectory:
         """By default `$CROWNHEAD_DB` or the user's data directory, with the rules of the tables in it."""
         if path is None:
             path = os.environ.get("CROWNHEAD_DB") or platformdirs.user_data_path("crownhead") / "tables"
-        self.path = Path(path).expanduser().absolute()
+        self.path = Path(os.path.expanduser(path)).absolute()
         if self.path.exists() and not self.path.is_dir():
             raise InputError(f"{self.path} is not a directory")
         found = self._stored_rules()
@@ -32,10 +32,10 @@ class TableDirectory:
     def slices(self) -> list[Slice]:
         """Those that have a file, whole or not, in build order."""
         found = []
-        for name in os.listdir(self.path) if self.path.exists() else ():
+        for entry in os.scandir(self.path) if self.path.exists() else ():
             with suppress(InputError):
-                slice_ = Slice.parse(name.removesuffix(SUFFIX))
-                if name == f"{slice_}{SUFFIX}":
+                slice_ = Slice.parse(entry.name.removesuffix(SUFFIX))
+                if entry.name == f"{slice_}{SUFFIX}" and entry.is_file():
                     found.append(slice_)
         return sorted(found, key=lambda each: each.build_order)
 
@@ -55,6 +55,7 @@ class TableDirectory:
 
     def _stored_rules(self) -> Rules | None:
         for slice_ in self.slices():
-            with suppress(DamagedTableError):
+            # A build removes a damaged table before it replaces it.
+            with suppress(DamagedTableError, FileNotFoundError):
                 return Table(self.path, slice_).header.rules
         return None

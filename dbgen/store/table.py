@@ -46,6 +46,7 @@ class _Descriptor:
 
     def __init__(self, path: Path) -> None:
         self.number = os.open(path, os.O_RDONLY)
+        self.header = os.pread(self.number, HEADER_BYTES, 0)
 
     def __del__(self) -> None:
         if self.number >= 0:
@@ -68,7 +69,8 @@ class Table:
     def __init__(self, directory: Path, slice_: Slice) -> None:
         self.path = table_path(directory, slice_)
         descriptor = _descriptor(self)
-        self.header = Header.parse(os.pread(descriptor.number, HEADER_BYTES, 0), self.path)
+        self._header_bytes = descriptor.header
+        self.header = Header.parse(descriptor.header, self.path)
         if self.header.slice != slice_:
             raise DamagedTableError(self.path, f"it holds the slice {self.header.slice}")
         size = os.fstat(descriptor.number).st_size
@@ -79,7 +81,7 @@ class Table:
         """The offset of the page's first payload, and the code and payload length of each of its blocks."""
         data = self._read(HEADER_BYTES + number * PAGE_BYTES, PAGE_BYTES)
         if not is_sealed(data, number):
-            raise DamagedTableError(self.path, f"index page {number} fails its checksum")
+            raise self._damaged(f"index page {number} fails its checksum")
         offset, codes, *lengths = _PAGE.unpack_from(data)
         if max(codes) >= FIRST_UNKNOWN_CODE:
             raise UnsupportedFormatError(f"{self.path} uses a codec that needs a later Crownhead")
@@ -89,14 +91,14 @@ class Table:
         """The decompressed payload of a block."""
         data = self._read(offset, length)
         if not is_sealed(data, block):
-            raise DamagedTableError(self.path, f"block {block} fails its checksum")
+            raise self._damaged(f"block {block} fails its checksum")
         try:
             size = zstandard.frame_content_size(data)
             if size % 8 or not 0 < size <= _MAX_BLOCK_BYTES:
-                raise DamagedTableError(self.path, f"block {block} claims an impossible size")
+                raise self._damaged(f"block {block} claims an impossible size")
             return _zstd.decompress(data[:-CHECKSUM_BYTES])
         except zstandard.ZstdError as error:
-            raise DamagedTableError(self.path, f"block {block} does not decompress") from error
+            raise self._damaged(f"block {block} does not decompress") from error
 
     def check_bytes(self) -> None:
         """Check every byte of the file, without decoding any."""
@@ -107,11 +109,22 @@ class Table:
         for offset in range(HEADER_BYTES + pages * PAGE_BYTES, end, _READ_BYTES):
             checksum = zlib.crc32(self._read(offset, min(_READ_BYTES, end - offset)), checksum)
         if checksum != self.header.payload_checksum:
-            raise DamagedTableError(self.path, "its blocks fail their checksum")
+            raise self._damaged("its blocks fail their checksum")
 
     def _read(self, offset: int, length: int) -> bytes:
-        descriptor = _descriptor(self)
+        # The file may have been closed since its header was checked, and another may have its name by now.
+        try:
+            descriptor = _descriptor(self)
+        except FileNotFoundError:
+            raise self._damaged("it was removed while in use") from None
+        if descriptor.header != self._header_bytes:
+            raise self._damaged("it was changed while in use")
         data = os.pread(descriptor.number, length, offset) if offset + length <= self.header.file_bytes else b""
         if len(data) != length:
-            raise DamagedTableError(self.path, "it is cut short")
+            raise self._damaged("it is cut short")
         return data
+
+    def _damaged(self, reason: str) -> DamagedTableError:
+        """Lets go of the file, so that the next read finds its replacement."""
+        close_files()
+        return DamagedTableError(self.path, reason)
