@@ -64,7 +64,7 @@ def verify(
     sound = dict(run.each("Checking", {each: each.positions for each in slices}, run.check_table))
     checked: dict[Slice, int] = {}
     if deep:
-        blocks = BlockCache(run.tables, min(_MAX_CACHE_BYTES, free_memory() // 2))
+        blocks = BlockCache(_Only(run.tables, list(sound)), min(_MAX_CACHE_BYTES, free_memory() // 2))
         quotas = _share(sample, {each: stored_positions(table) for each, table in sound.items()})
 
         def check_moves(each: Slice) -> int:
@@ -89,6 +89,16 @@ def _share(sample: int | None, sizes: dict[Slice, int]) -> dict[Slice, int]:
         quotas[slice_] = min(size, max(1, -(-sample // (len(sizes) - done))))
         sample -= quotas[slice_]
     return quotas
+
+
+class _Only(TableDirectory):
+    """Hides the tables that have failed already, or their wrong values would be blamed on sound ones."""
+
+    def __init__(self, tables: TableDirectory, slices: list[Slice]) -> None:
+        self.path, self.rules, self._slices = tables.path, tables.rules, slices
+
+    def slices(self) -> list[Slice]:
+        return self._slices
 
 
 class _Run:
@@ -119,7 +129,7 @@ class _Run:
                         yield slice_, future.result()
                     except DamagedTableError as error:
                         self.damaged.setdefault(error.path, error)
-                    except (MissingTableError, RulesMismatchError):
+                    except MissingTableError:
                         pass
                     bar.update(weights[slice_])
             except BaseException:

@@ -46,8 +46,12 @@ def check_consistency(table: Table, blocks: BlockCache, quota: int | None, seed:
             checker.check(*area)
     except InconsistencyError as error:
         own, other, kings = error.args
-        white, black = (",".join("K" * (kings >> bit & 1) + str(bit + 1) for bit in bits(side)) for side in (other, own))
-        reason = f"its value for B:W{white}:B{black} is not the best of its moves, so it or a table it leads to is wrong"
+        white, black = (
+            ",".join("K" * (kings >> bit & 1) + str(bit + 1) for bit in bits(side)) for side in (other, own)
+        )
+        reason = (
+            f"its value for B:W{white}:B{black} is not the best of its moves, so it or a table it leads to is wrong"
+        )
         raise DamagedTableError(table.path, reason) from None
     if checker.counts != tally[:3]:
         raise DamagedTableError(table.path, "its counts are not those of its positions")
