@@ -30,6 +30,7 @@ def free_memory() -> int:
         for group in _control_groups(controller):
             with suppress(OSError, ValueError, KeyError):
                 limit = int((group / limit_file).read_text())
+                free = min(free, limit)  # some sandboxes give a limit and no statistics
                 usage = dict(line.split() for line in (group / "memory.stat").read_text().splitlines())
                 free = min(free, limit - int(usage[key]))
     return max(free, 0)

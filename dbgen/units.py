@@ -13,7 +13,7 @@ def parse_size(size: int | str) -> int:
     """Bytes, from a number or from text such as `512M` or `8G`. The prefixes are powers of 1024."""
     if not isinstance(size, str):
         return int(size)
-    match = re.fullmatch(_NUMBER + r"(?:([KMGT])I?)?B?", size.strip().upper())
+    match = re.fullmatch(_NUMBER + r"(?:([KMGTPE])I?)?B?", size.strip().upper())
     if not match:
         raise InputError(f"{size!r} is not a size: write it like 512M or 8G")
     return int(float(match[1]) * 1024 ** _SIZE_PREFIXES.index(match[2] or " "))
