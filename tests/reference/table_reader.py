@@ -1,0 +1,138 @@
+"""A reader of version 1 tables that follows docs/table-format.md and nothing else."""
+
+import struct
+import zlib
+from collections import Counter
+from functools import cache
+from itertools import combinations
+
+import zstandard
+
+WIN, DRAW, LOSS = 1, 0, -1
+_WORD = 2**64 - 1
+
+
+def _bits(mask):
+    return [n for n in range(32) if mask >> n & 1]
+
+
+def _turned(mask):
+    return sum(1 << 31 - n for n in _bits(mask))
+
+
+def _masks(count, squares):
+    return [sum(1 << n for n in chosen) for chosen in combinations(range(squares), count)]
+
+
+def _jumps(n, is_king):
+    """(jumped, landing) masks for a piece on bit n."""
+    row, file = n // 4, 2 * (n % 4) + 1 - n // 4 % 2
+    return [
+        tuple(1 << 4 * (row + up * steps) + (file + across * steps) // 2 for steps in (1, 2))
+        for up in ((1, -1) if is_king else (1,))
+        for across in (1, -1)
+        if 0 <= row + 2 * up < 8 and 0 <= file + 2 * across < 8
+    ]
+
+
+def _mix(x):
+    x &= _WORD
+    x = (x ^ x >> 30) * 0xBF58476D1CE4E5B9 & _WORD
+    x = (x ^ x >> 27) * 0x94D049BB133111EB & _WORD
+    return x ^ x >> 31
+
+
+def _key(placement):
+    return placement[0] | placement[1] << 32
+
+
+def _checked(data, number):
+    assert zlib.crc32(data[:-4], number % 2**32) == int.from_bytes(data[-4:], "little")
+    return data[:-4]
+
+
+@cache
+def placements(men, kings):
+    """By number: (men, kings), or None for padding."""
+    slots = sorted(_masks(men, 28), key=lambda mask: (sum(n // 4 for n in _bits(mask)), mask))
+    ranks = sorted(_masks(kings, 32))
+    ranks += [None] * (-len(ranks) % 256 if kings > 1 else 0)
+    numbered = [None if crowned is None else (plain, crowned) for plain in slots for crowned in ranks]
+    return numbered + [None] * (-len(numbered) % (32 if men + kings == 1 else 256))
+
+
+def _real(numbered, first, count):
+    return [
+        (n, *numbered[n]) for n in range(first, first + count) if numbered[n] and not numbered[n][0] & numbered[n][1]
+    ]
+
+
+class TableReader:
+    def __init__(self, data):
+        self._data = data
+        header = _checked(data[:128], 0)
+        magic, version, self.rules, layout, *material = struct.unpack_from("<8sHBB4B", header)
+        self.height, self.width, page_blocks, self.blocks, size = struct.unpack_from("<HHIQQ", header, 16)
+        assert (magic, version, layout, page_blocks, size) == (b"CRWNTBL\n", 1, 1, 128, len(data))
+        self.counts, self.stored_counts = struct.unpack_from("<3Q", header, 40), struct.unpack_from("<3Q", header, 64)
+        self.digest, payload_checksum = struct.unpack_from("<QI", header, 88)
+        assert zlib.crc32(data[128 + 396 * -(-self.blocks // 128) :]) == payload_checksum
+        assert header[100:] == bytes(24)
+        self.columns, self.rows = placements(*material[:2]), placements(*material[2:])
+        assert self.blocks == len(self.columns) // self.width * (len(self.rows) // self.height)
+
+    def entry(self, block):
+        """The block's code and payload."""
+        number, index = divmod(block, 128)
+        page = _checked(self._data[128 + 396 * number :][:396], number)
+        lengths = struct.unpack_from("<128H", page, 136)
+        start = int.from_bytes(page[:8], "little") + sum(lengths[:index])
+        return page[8 + index], self._data[start : start + lengths[index]]
+
+    def stored_cells(self, block):
+        """(row, column), in cell order."""
+        strip, chunk = divmod(block, len(self.rows) // self.height)
+        movers = [
+            (column, men | kings, [jump for n in _bits(men | kings) for jump in _jumps(n, kings >> n & 1)])
+            for column, men, kings in _real(self.columns, strip * self.width, self.width)
+        ]
+        cells = []
+        for row, men, kings in _real(self.rows, chunk * self.height, self.height):
+            other = _turned(men | kings)
+            for column, own, jumps in movers:
+                if not own & other and not any(over & other and not landing & (own | other) for over, landing in jumps):
+                    cells.append((row, column))
+        return cells
+
+    def values(self, block):
+        """{(row, column): value} of the block's stored cells."""
+        (code, payload), cells = self.entry(block), self.stored_cells(block)
+        assert (code == 0) == (not cells) and bool(payload) == (code in (3, 5, 6, 7))
+        if not payload:
+            return dict.fromkeys(cells, {1: WIN, 2: DRAW, 4: LOSS}.get(code))
+        planes, plane_bits = zstandard.decompress(_checked(payload, block)), -(-len(cells) // 64) * 64
+        assert 8 * len(planes) == plane_bits * (2 if code == 7 else 1)
+        meanings = {3: [WIN, DRAW], 5: [WIN, LOSS], 6: [DRAW, LOSS], 7: [WIN, DRAW, LOSS]}[code]
+        return {
+            cell: meanings[sum(planes[at // 8] >> at % 8 & 1 for at in range(index, 8 * len(planes), plane_bits))]
+            for index, cell in enumerate(cells)
+        }
+
+    def position(self, row, column):
+        """(black, white, kings) of a cell, with Black to move."""
+        (men, kings), (other_men, other_kings) = self.columns[column], self.rows[row]
+        return men | kings, _turned(other_men | other_kings), kings | _turned(other_kings)
+
+    def recount(self):
+        """Stored wins, losses and draws, and the digest, from the values."""
+        counts, words = Counter(), Counter()
+        for block in range(self.blocks):
+            for (row, column), value in self.values(block).items():
+                counts[value] += 1
+                words[row, column - column % 32] += ((value == LOSS) | (value != WIN) << 32) << column % 32
+        terms = (
+            _mix(_mix(_key(self.rows[row])) + _mix(~_key(self.columns[column])) + word)
+            for (row, column), word in words.items()
+            if word
+        )
+        return (counts[WIN], counts[LOSS], counts[DRAW]), sum(terms) & _WORD
