@@ -1,0 +1,76 @@
+"""The cache of compiled kernels, and code for a plain processor."""
+
+import os
+import shutil
+
+import pytest
+
+import dbgen
+from tests.reference.published import ROOT
+from tests.tables.support import contents, python
+
+TOY = {
+    "constant": "ANSWER = 1\n",
+    "callee": "from dbgen.constant import ANSWER\nfrom dbgen.kernel.jit import routine\n"
+    "@routine\ndef answer():\n    return ANSWER\n",
+    "caller": "from dbgen.callee import answer\nfrom dbgen.kernel.jit import kernel\n"
+    "@kernel\ndef ask():\n    return answer()\n",
+}
+ASK = "from dbgen.kernel import notice; notice.expect_compilation()\nfrom dbgen.caller import ask; print(ask())\n"
+BUILD_PROBE_VERIFY = """
+import sys
+from solver.cli.main import main
+for words in (["build", "--pieces", "3"], ["build", "--pieces", "4"], ["probe", "B:W26,27:B22"], ["verify", "--deep"]):
+    assert main([*words, "--db", sys.argv[1]]) == 0
+"""
+GENERIC = """
+import sys, dbgen
+from dbgen.kernel.words import FAST_BMI2
+from tests.tables.test_bit_kernels import check_word_operations
+assert not FAST_BMI2
+check_word_operations()
+dbgen.build(sys.argv[1], 4)
+dbgen.build(sys.argv[1], 5)
+"""
+
+
+@pytest.fixture
+def toy(tmp_path):
+    """A package with the project's decorators and one kernel. Calling it gives its answer and whether it compiled."""
+    shutil.copytree(ROOT / "dbgen" / "kernel", tmp_path / "dbgen" / "kernel")
+    for name, text in {"__init__": "", **TOY}.items():
+        (tmp_path / "dbgen" / f"{name}.py").write_text(text)
+
+    def ask(cache):
+        process = python("-c", ASK, cwd=tmp_path, env=os.environ | {"CROWNHEAD_CACHE": str(cache)})
+        assert process.returncode == 0, process.stderr
+        return int(process.stdout), "Compiling" in process.stderr
+
+    return ask
+
+
+def test_the_cache_notices_an_edit_two_imports_away(toy, tmp_path):
+    assert [toy(tmp_path / "cache"), toy(tmp_path / "cache")] == [(1, True), (1, False)]
+    (tmp_path / "dbgen" / "constant.py").write_text("ANSWER = 22\n")
+    assert toy(tmp_path / "cache") == (22, True)
+
+
+def test_kernels_run_with_nowhere_to_cache_them(toy, tmp_path):
+    (tmp_path / "file").touch()  # permissions would not stop root
+    assert toy(tmp_path / "file" / "cache") == (1, True)
+    assert not list(tmp_path.rglob("*.nbi"))
+
+
+def test_a_second_process_compiles_nothing(cli, tables, small, tmp_path):
+    (small / "2m0k-2m0k.table").unlink()
+    dbgen.build(small, 4)
+    assert dbgen.verify(small, deep=True, sample=1).ok and cli("probe", "B:W26,27:B22", "--db", small).status == 0
+    process = python("-c", BUILD_PROBE_VERIFY, tmp_path / "again")
+    assert process.returncode == 0 and "Compiling" not in process.stderr, process.stderr
+    assert contents(tmp_path / "again") == contents(tables, 4)
+
+
+def test_a_processor_without_bmi2_or_avx2_gives_the_same_bytes(tables, tmp_path):
+    process = python("-c", GENERIC, tmp_path, env=os.environ | {"NUMBA_CPU_NAME": "generic"})
+    assert process.returncode == 0, process.stderr
+    assert contents(tmp_path) == contents(tables, 5)
