@@ -10,11 +10,13 @@ from dbgen.units import format_seconds, format_size
 BASE_BYTES = 420 << 20
 
 # Measured on the 8-piece build (docs/performance.md), by the lead in pieces of one side: 0, 1, 2, 3 or more.
-_TABLE_BYTES_A_POSITION = (0.045, 0.022, 0.005, 0.001)
-_CPU_SECONDS_A_POSITION = 5e-9
-_WORKING_BYTES_A_TABLE_BYTE = 3.0
+_TABLE_BYTES_A_POSITION = (0.045, 0.022, 0.0034, 0.0002)
+_CPU_SECONDS_A_POSITION = 4.8e-9
+_WORKING_BYTES_A_POSITION = 0.03
+# Below 8 pieces, a larger share of the working files is there at once.
+_SMALL_BUILD_BYTES_A_POSITION, _SMALL_BUILD_MOST_BYTES = 0.1, 4 << 30
 # A patch cannot be cut. With its scratch and the tiles that it reads, a task takes this for each of its cells.
-_BYTES_A_PATCH_CELL = 1.6
+_BYTES_A_PATCH_CELL = 1.8
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,7 @@ class Estimate:
 def estimate_slices(missing: Sequence[Slice], threads: int) -> Estimate:
     positions = sum(slice_.positions for slice_ in missing)
     table_bytes = int(sum(_table_bytes(slice_) for slice_ in missing))
-    disk_bytes = int(table_bytes * (1 + _WORKING_BYTES_A_TABLE_BYTE))
+    disk_bytes = table_bytes + int(_working_bytes(missing))
     patch = max((slice_.mover.group * slice_.other.group for slice_ in missing), default=0)
     memory_bytes = BASE_BYTES + int(patch * _BYTES_A_PATCH_CELL)
     seconds = positions * _CPU_SECONDS_A_POSITION / threads
@@ -53,3 +55,9 @@ def estimate_slices(missing: Sequence[Slice], threads: int) -> Estimate:
 def _table_bytes(slice_: Slice) -> float:
     lead = min(abs(slice_.mover.pieces - slice_.other.pieces), len(_TABLE_BYTES_A_POSITION) - 1)
     return 4096 + 3.1 * slice_.blocks + slice_.positions * _TABLE_BYTES_A_POSITION[lead]
+
+
+def _working_bytes(missing: Sequence[Slice]) -> float:
+    positions = sum(slice_.positions for slice_ in missing)
+    small = min(positions * _SMALL_BUILD_BYTES_A_POSITION, _SMALL_BUILD_MOST_BYTES)
+    return max(small, positions * _WORKING_BYTES_A_POSITION)

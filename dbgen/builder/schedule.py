@@ -1,13 +1,19 @@
-"""Runs a plan on threads, each taking the earliest task that is ready."""
+"""Runs a plan on threads, each taking the earliest tile task that is ready.
+
+Joining a table and deleting files are mostly waiting for the disk, so a thread of their own does them.
+"""
 
 import heapq
+import queue
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
+from functools import partial
+from pathlib import Path
 
 from dbgen.builder.memory import TileCache
 from dbgen.builder.plan import Plan
-from dbgen.builder.tasks import StoppedError, TableTask, Worker
+from dbgen.builder.tasks import StoppedError, TableTask, TileTask, Worker
 from dbgen.builder.workspace import Workspace
 from dbgen.index.bands import Tile
 from dbgen.kernel.arena import Arena
@@ -23,73 +29,97 @@ class Schedule:
         self._cache = TileCache(capacity, self._next_use, backed_by_files=spill)
         self._stop = Span.zeros(1)
         self._changed = threading.Condition()
-        self._unfinished = len(plan.tasks)
+        self._unfinished = sum(isinstance(task, TileTask) for task in plan.tasks)
+        self._chores: queue.SimpleQueue[TableTask | Path | None] = queue.SimpleQueue()
         self._readers = {tile: list(numbers) for tile, numbers in plan.readers.items()}
         self._blockers = [len(earlier) for earlier in plan.waits_for]
-        self._ready = [number for number, count in enumerate(self._blockers) if count == 0]
+        self._ready: list[int] = []
         self._followers: list[list[int]] = [[] for _ in plan.tasks]
         for number, earlier in enumerate(plan.waits_for):
             for blocker in earlier:
                 self._followers[blocker].append(number)
+            if not earlier:
+                self._release(number)
 
     def run(self, threads: int, advance: Callable[[int], object]) -> None:
         """`advance` hears of each task's positions. The first failure, or Ctrl-C, stops all threads."""
-        with ThreadPoolExecutor(threads) as pool:
+        with ThreadPoolExecutor(threads + 1) as pool:
             try:
-                futures = [pool.submit(self._work, advance) for _ in range(threads)]
-                wait(futures)
+                solvers = [pool.submit(self._guarded, partial(self._solve, advance)) for _ in range(threads)]
+                keeper = pool.submit(self._guarded, self._do_chores)
+                wait(solvers)
+                self._chores.put(None)
+                wait([keeper])
             finally:
                 self._halt()
-        for future in futures:
+        for future in (*solvers, keeper):
             future.result()
 
     def _halt(self) -> None:
         with self._changed:
             self._stop[0] = 1
+            self._chores.put(None)
             self._changed.notify_all()
 
-    def _work(self, advance: Callable[[int], object]) -> None:
+    def _guarded(self, work: Callable[[], None]) -> None:
         try:
-            worker = Worker(self._workspace, self._cache, Arena(ARENA_BYTES), self._stop)
-            while (number := self._take()) is not None:
-                positions = self._plan.tasks[number].run(worker)
-                self._clear_inputs(number)
-                with self._changed:
-                    advance(positions)
-                    self._release_followers(number)
+            work()
         except StoppedError:
             pass
         except BaseException:
             self._halt()
             raise
 
+    def _solve(self, advance: Callable[[int], object]) -> None:
+        worker = Worker(self._workspace, self._cache, Arena(ARENA_BYTES), self._stop)
+        while (number := self._take()) is not None:
+            task = self._plan.tasks[number]
+            assert isinstance(task, TileTask)
+            positions = task.run(worker)
+            self._clear_inputs(number, task)
+            with self._changed:
+                advance(positions)
+                self._release_followers(number)
+
+    def _do_chores(self) -> None:
+        worker = Worker(self._workspace, self._cache, Arena(0), self._stop)
+        while (chore := self._chores.get()) is not None:
+            worker.check()
+            if isinstance(chore, TableTask):
+                chore.run(worker)
+            for spent in chore.reads(self._workspace) if isinstance(chore, TableTask) else [chore]:
+                spent.unlink(missing_ok=True)
+
     def _take(self) -> int | None:
         with self._changed:
             self._changed.wait_for(lambda: self._ready or not self._unfinished or self._stop[0])
             return heapq.heappop(self._ready) if self._ready and not self._stop[0] else None
+
+    def _release(self, number: int) -> None:
+        task = self._plan.tasks[number]
+        if isinstance(task, TableTask):
+            self._chores.put(task)
+        else:
+            heapq.heappush(self._ready, number)
 
     def _release_followers(self, number: int) -> None:
         self._unfinished -= 1
         for follower in self._followers[number]:
             self._blockers[follower] -= 1
             if self._blockers[follower] == 0:
-                heapq.heappush(self._ready, follower)
+                self._release(follower)
         self._changed.notify_all()
 
-    def _clear_inputs(self, number: int) -> None:
-        """Delete what this task was the last to read."""
-        task = self._plan.tasks[number]
-        if isinstance(task, TableTask):
-            for part in task.reads(self._workspace):
-                part.unlink(missing_ok=True)
-            return
+    def _clear_inputs(self, number: int, task: TileTask) -> None:
+        """Drop what this task was the last to read."""
         with self._changed:
             for tile in task.inputs:
                 self._readers[tile].remove(number)
             spent = [tile for tile in task.inputs if not self._readers[tile]]
         for tile in spent:
             self._cache.discard(tile)
-            self._workspace.planes(tile).unlink(missing_ok=True)
+            if self._cache.backed_by_files:
+                self._chores.put(self._workspace.planes(tile))
 
     def _next_use(self, tile: Tile) -> float:
         return min(self._readers[tile][:1], default=float("inf"))

@@ -35,7 +35,8 @@ from dbgen.store.table import Table
 from dbgen.store.tally import Tally
 from dbgen.store.writer import Blocks
 
-_ZSTD_LEVEL = 3
+# Level 3 saves a twentieth of the build time, and costs 3% in size.
+_ZSTD_LEVEL = 6
 _BATCH_BLOCKS = 256
 _WIN, _LOSS, _DRAW, _STORED_WIN, _STORED_LOSS, _STORED_DRAW, _DIGEST = range(len(Tally._fields))
 
