@@ -1,7 +1,7 @@
 """Spans: how kernels see memory.
 
-A span is a flat run of integers with no shape and no bounds check. In a kernel it is one machine word, so a
-record of many spans is cheap to pass; `span[i]` always reads as int64, and `span + n` starts n items later.
+A span is a flat run of numbers with no shape and no bounds check. In a kernel it is one machine word, so a
+record of many spans is cheap to pass; any integer reads as int64, and `span + n` starts n items later.
 A *handle* is a span turned into an int64, so that a table can list spans that lie in different buffers.
 """
 
@@ -25,11 +25,13 @@ _HUGE_PAGE = 2 << 20
 class SpanType(types.Type):
     def __init__(self, item: Any) -> None:
         self.item = item
+        self.read_as = item if isinstance(item, types.Float) else int64
         super().__init__(f"Span[{item}]")
 
 
 WORDS, RUNS, BYTES = SpanType(int64), SpanType(types.uint32), SpanType(types.uint8)
-_SPAN_TYPES: dict[Any, SpanType] = {np.int64: WORDS, np.uint32: RUNS, np.uint8: BYTES}
+FLOATS = SpanType(types.float32)
+_SPAN_TYPES: dict[Any, SpanType] = {np.int64: WORDS, np.uint32: RUNS, np.uint8: BYTES, np.float32: FLOATS}
 
 
 class Span:
@@ -56,10 +58,10 @@ class Span:
                 memory.madvise(mmap.MADV_HUGEPAGE)
         return cls(np.frombuffer(memory, dtype, count))
 
-    def __getitem__(self, index: int) -> int:
-        return int(self.array[index])
+    def __getitem__(self, index: int) -> Any:
+        return self.array.item(index)
 
-    def __setitem__(self, index: int, value: int) -> None:
+    def __setitem__(self, index: int, value: float) -> None:
         self.array[index] = value
 
     def __add__(self, offset: int) -> "Span":
@@ -88,7 +90,7 @@ def _item(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     return builder.gep(arguments[0], [context.cast(builder, arguments[1], signature.args[1], int64)], inbounds=True)
 
 
-type_callable(operator.getitem)(lambda _: lambda span, index: int64 if _indexes(span, index) else None)
+type_callable(operator.getitem)(lambda _: lambda span, index: span.read_as if _indexes(span, index) else None)
 type_callable(operator.setitem)(lambda _: lambda span, index, value: void if _indexes(span, index) else None)
 for _add in (operator.add, operator.iadd):
     type_callable(_add)(lambda _: lambda span, offset: span if _indexes(span, offset) else None)
@@ -98,10 +100,10 @@ for _add in (operator.add, operator.iadd):
 @lower_builtin(operator.getitem, SpanType, types.Integer)
 def _get(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     value = builder.load(_item(context, builder, signature, arguments))
-    return context.cast(builder, value, signature.args[0].item, int64)
+    return context.cast(builder, value, signature.args[0].item, signature.return_type)
 
 
-@lower_builtin(operator.setitem, SpanType, types.Integer, types.Integer)
+@lower_builtin(operator.setitem, SpanType, types.Integer, types.Number)
 @lower_builtin(operator.setitem, SpanType, types.Integer, types.Boolean)
 def _set(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     value = context.cast(builder, arguments[2], signature.args[2], signature.args[0].item)
@@ -124,14 +126,3 @@ def load_word(builder: Any, runs: Any) -> Any:
 @operation(void(RUNS, int64))
 def store_word(builder: Any, runs: Any, word: Any) -> None:
     builder.store(word, builder.bitcast(runs, I64.as_pointer()), align=4)
-
-
-@operation(int64(BYTES))
-def load_eight(builder: Any, data: Any) -> Any:
-    """Eight bytes as one little-endian word."""
-    return builder.load(builder.bitcast(data, I64.as_pointer()), align=1)
-
-
-@operation(void(BYTES, int64))
-def store_eight(builder: Any, data: Any, word: Any) -> None:
-    builder.store(word, builder.bitcast(data, I64.as_pointer()), align=1)

@@ -13,10 +13,11 @@ from dbgen.kernel.blocks import BLOCK_RUNS, fill, load_row, store_row, transpose
 from dbgen.kernel.jit import inline, routine
 from dbgen.kernel.shared import atomic_load
 from dbgen.kernel.spans import Span, load_word, store_word
-from dbgen.kernel.vectors import VECTOR_RUNS, Vector, any_set, load, repeat, store
+from dbgen.kernel.vectors import VECTOR_RUNS, any_set, load, repeat, store
 from dbgen.kernel.words import lowest_bit, popcount, without_lowest
+from dbgen.retro.graph import Graph, reach
 from dbgen.retro.patch import LOST, NOT_WON, Half, tile_block, undecided_offset
-from dbgen.retro.side import EDGES_AT_ONCE, Graph, Shape
+from dbgen.retro.side import Shape
 
 # Below one changed row in so many, only their neighbours are looked at.
 _SPARSE_STRIP = 24
@@ -71,25 +72,14 @@ def force_wins(
 
 
 @inline
-def reach(graph: Graph, row: int, seen: Span, width: int) -> Vector:
-    """The OR of the rows of `seen` to which this row's edges lead."""
-    reached = repeat(0)
-    for at in range(graph.first[row], graph.first[row + 1], EDGES_AT_ONCE):
-        edges = graph.edges + at
-        reached |= load(seen + edges[0] * width) | load(seen + edges[1] * width)
-        reached |= load(seen + edges[2] * width) | load(seen + edges[3] * width)
-    return reached
-
-
-@inline
-def group_graph(shape: Shape, graph: Graph, first_row: int) -> Graph:
+def _group_graph(shape: Shape, graph: Graph, first_row: int) -> Graph:
     return Graph(graph.first + (first_row if shape.kings < 2 else 0), graph.edges)
 
 
 @routine
 def _ply(rows: Shape, graph: Graph, half: Half, columns: Shape, other: Half, attacking: bool, scratch: Scratch) -> bool:
     """One move of the row side. Returns whether it decided anything."""
-    graph = group_graph(rows, graph, half.first_row)
+    graph = _group_graph(rows, graph, half.first_row)
     marks, other_marks = (scratch.attacker, scratch.defender) if attacking else (scratch.defender, scratch.attacker)
     undecided = half.may_win if attacking else half.may_lose
     read, written = (LOST, NOT_WON) if attacking else (NOT_WON, LOST)

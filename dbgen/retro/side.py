@@ -15,15 +15,14 @@ from dbgen.index.columns import MASK_RUNS, describe_strip
 from dbgen.index.material import STRIDES
 from dbgen.index.ranks import king_rank, kings_of, list_placements, next_mask, next_men, squares_of
 from dbgen.kernel.arena import Arena
-from dbgen.kernel.jit import inline, kernel
+from dbgen.kernel.jit import kernel
 from dbgen.kernel.spans import Span
-from dbgen.kernel.words import lowest_bit, popcount
+from dbgen.kernel.words import lowest_bit
+from dbgen.retro.graph import EDGES_AT_ONCE, Graph, add_king_moves, close_row, king_graph
 from dbgen.retro.sources import Sources, locate_men
 from dbgen.rules.board import BOARD, MEN_SQUARES
 from dbgen.rules.moves import STEPS
 
-# A row's edges are repeated up to a multiple of this, so that the loop over them is short and regular.
-EDGES_AT_ONCE = 4
 NO_RANK = BOARD
 
 
@@ -39,13 +38,6 @@ class Shape(NamedTuple):
     slots: int
 
 
-class Graph(NamedTuple):
-    """Row r leads to rows `edges[first[r]:first[r + 1]]` of its group. With two kings or more, groups are alike."""
-
-    first: Span
-    edges: Span
-
-
 class Exits(NamedTuple):
     """Slot s leaves by `moves[first[s]:first[s + 1]]`: first row | row key << 32 | crowning square << 56."""
 
@@ -58,7 +50,7 @@ class Side(NamedTuple):
     shape: Shape
     placements: Span
     masks: Span  # [strip * MASK_RUNS]
-    graph: Graph
+    graph: Graph  # of one group if they are all alike, as with two kings or more; else of the whole band
     exits: Exits
     sources: Sources
 
@@ -81,20 +73,12 @@ def prepare_side(band: Band, sources: Sources, arena: Arena) -> Side:
     first_exit, moves = arena.take(shape.slots + 1), arena.take(2 * shape.men * shape.slots)
     exits = Exits(first_exit, moves, _crowned_ranks(shape.kings if shape.men else 0))
     if shape.kings >= 2:
-        graph = _king_graph(shape.kings)
+        graph = king_graph(shape.kings)
     else:
         most_edges = shape.rows * (2 * shape.men + 2 * EDGES_AT_ONCE)
         graph = Graph(arena.take(shape.rows + 1, np.uint32), arena.take(most_edges, np.uint32))
     _list_man_moves(shape, sources, placements, exits, graph, arena.take(2 * shape.men))
     return Side(shape, placements, masks, graph, exits, sources)
-
-
-@cache
-def _king_graph(kings: int) -> Graph:
-    stride = STRIDES[kings]
-    graph = Graph(Span.zeros(stride + 1, np.uint32), Span.zeros(4 * kings * stride, np.uint32))
-    _list_king_moves(kings, comb(32, kings), stride, graph)
-    return graph
 
 
 @cache
@@ -119,39 +103,6 @@ def _list_crowned_ranks(count: int, ranks: int, stride: int, crowned_ranks: Span
                 crowned_ranks[(square - MEN_SQUARES) * stride + rank] = king_rank(kings | 1 << square)
         if count:
             kings = next_mask(kings)
-
-
-@inline
-def _add_king_moves(edges: Span, count: int, kings: int, first_row: int) -> int:
-    movers = kings
-    for _ in range(popcount(kings)):
-        source = lowest_bit(movers)
-        movers &= movers - 1
-        for direction in range(4):
-            target = STEPS[source, direction]
-            if target >= 0 and not kings >> target & 1:
-                edges[count] = first_row + king_rank(kings ^ (1 << source | 1 << target))
-                count += 1
-    return count
-
-
-@inline
-def _close_row(graph: Graph, row: int, count: int) -> int:
-    while count % EDGES_AT_ONCE:
-        graph.edges[count] = graph.edges[count - 1]
-        count += 1
-    graph.first[row + 1] = count
-    return count
-
-
-@kernel
-def _list_king_moves(king_count: int, ranks: int, stride: int, graph: Graph) -> None:
-    kings, count = (1 << king_count) - 1, 0
-    for rank in range(stride):
-        if rank < ranks:
-            count = _add_king_moves(graph.edges, count, kings, 0)
-            kings = next_mask(kings)
-        count = _close_row(graph, rank, count)
 
 
 @kernel
@@ -185,11 +136,11 @@ def _list_man_moves(shape: Shape, sources: Sources, placements: Span, exits: Exi
             for rank in range(shape.stride):
                 placement = placements[first_row + rank]
                 if squares_of(placement):
-                    edge_count = _add_king_moves(graph.edges, edge_count, kings_of(placement), first_row - group_start)
+                    edge_count = add_king_moves(graph.edges, edge_count, kings_of(placement), first_row - group_start)
                     for move in range(inner_count):
                         graph.edges[edge_count] = inner[move] + rank
                         edge_count += 1
-                edge_count = _close_row(graph, first_row + rank, edge_count)
+                edge_count = close_row(graph, first_row + rank, edge_count)
     if shape.kings < 2:
         graph.first[0] = 0
         for row in range(shape.slots * shape.stride, shape.rows):

@@ -52,6 +52,13 @@ def must_capture(own: int, other: int, kings: int) -> bool:
 
 
 @inline
+def can_move(own: int, other: int, kings: int) -> bool:
+    """Without capturing."""
+    targets = stepped(own, 0) | stepped(own, 1) | stepped(own & kings, 2) | stepped(own & kings, 3)
+    return targets & ~(own | other) != 0
+
+
+@inline
 def _record(moves: Span, count: int, own: int, other: int, kings: int) -> int:
     moves[3 * count], moves[3 * count + 1], moves[3 * count + 2] = turn(other), turn(own), turn(kings)
     return count + 1

@@ -49,6 +49,7 @@ class BlockCache:
             Span.zeros(2 * SLICE_IDS), entries, directory_bits, Span.zeros(slot_count), slots, slot_count, Span.zeros(1)
         )
         self._tables: dict[int, Table] = {}
+        self.most_pieces = 0
         self._next_block = 1
         self._scanning = threading.Lock()
         self._threads = threading.local()
@@ -65,6 +66,7 @@ class BlockCache:
                     self.cache.slices[entry + 1] = slice_.other.strips
                     self.cache.slices[entry] = self._next_block
                     self._next_block += slice_.blocks
+                    self.most_pieces = max(self.most_pieces, slice_.pieces)
             return self._next_block != before
 
     def table(self, identity: int) -> Table:
