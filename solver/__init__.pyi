@@ -1,3 +1,9 @@
+from .analysis.annotate import annotate as annotate
+from .analysis.audit import Audit as Audit
+from .analysis.audit import audit as audit
+from .certificate.checker import check as check
+from .certificate.file import Certificate as Certificate
+from .errors import CertificateError as CertificateError
 from .errors import CrownheadError as CrownheadError
 from .errors import DamagedTableError as DamagedTableError
 from .errors import FenError as FenError
@@ -6,6 +12,7 @@ from .errors import ImpossiblePositionError as ImpossiblePositionError
 from .errors import InputError as InputError
 from .errors import MissingTableError as MissingTableError
 from .errors import PdnError as PdnError
+from .errors import ResourceError as ResourceError
 from .errors import RulesMismatchError as RulesMismatchError
 from .errors import UnsupportedFormatError as UnsupportedFormatError
 from .notation.pdn.game import Game as Game
@@ -20,4 +27,10 @@ from .position import Position as Position
 from .position import Rules as Rules
 from .probe.database import Database as Database
 from .probe.database import open_database as open_database
+from .probe.lines import RatedMove as RatedMove
+from .probe.samples import Sample as Sample
+from .result import Result as Result
+from .search.api import prove as prove
+from .search.proof import Opinion as Opinion
+from .search.proof import Proof as Proof
 from .value import Value as Value

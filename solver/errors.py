@@ -5,6 +5,7 @@ from dbgen.errors import DamagedTableError as DamagedTableError
 from dbgen.errors import ImpossiblePositionError as ImpossiblePositionError
 from dbgen.errors import InputError as InputError
 from dbgen.errors import MissingTableError as MissingTableError
+from dbgen.errors import ResourceError as ResourceError
 from dbgen.errors import RulesMismatchError as RulesMismatchError
 from dbgen.errors import UnsupportedFormatError as UnsupportedFormatError
 
@@ -38,3 +39,7 @@ class PdnError(InputError):
 def quoted(text: str) -> str:
     """The user's text for a message: short, and with no control characters."""
     return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+class CertificateError(CrownheadError):
+    """The certificate is damaged, or does not prove what it claims."""

@@ -1,0 +1,111 @@
+"""`solver.check`."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from dbgen.errors import ResourceError, RulesMismatchError
+from dbgen.index.material import Slice
+from dbgen.kernel.spans import Span
+from dbgen.machine import free_memory
+from dbgen.progress import progress_bar
+from dbgen.rules.board import BOARD, turned
+from dbgen.store.directory import PathLike
+from dbgen.store.lookup import SLICE_IDS
+from dbgen.store.reader import BlockCache, Reader, id_of
+from dbgen.units import format_size
+from solver.certificate.file import Certificate, Goal, Strategy, strategies_of
+from solver.certificate.replay import (
+    CHOICES,
+    CYCLE,
+    FINISHED,
+    HEIGHT,
+    ILLEGAL_MOVE,
+    NO_SCORE,
+    OUT_OF_CHOICES,
+    PAUSED,
+    POSITIONS,
+    PROVER_MOVES,
+    STACK_MARGIN,
+    TOO_MANY_POSITIONS,
+    WRONG_LEAF,
+    Replay,
+    replay_some,
+)
+from solver.certificate.rules import LIST_WORDS
+from solver.errors import CertificateError
+from solver.position import Position, in_movers_frame
+from solver.probe.database import Database, blocks_of
+
+_STEPS_A_CALL = 1 << 15
+_FAULTS = {
+    WRONG_LEAF: "ends in {}, whose value does not support the claim",
+    CYCLE: "claims a win, but comes round again to {}",
+    ILLEGAL_MOVE: "chooses a move that {} does not have",
+    OUT_OF_CHOICES: "has no move for {}",
+    TOO_MANY_POSITIONS: "does not cover {}",
+}
+
+
+def check(
+    certificate: Certificate | PathLike, database: Database, *, position: Position | None = None, progress: bool = False
+) -> Certificate:
+    """Return the certificate if it proves its claim, of `position` if one is given; else raise CertificateError.
+
+    Tables that are missing, damaged or of the other rules raise their own errors.
+    """
+    if not isinstance(certificate, Certificate):
+        certificate = Certificate.load(certificate)
+    if position is not None and position != certificate.position:
+        raise CertificateError(f"the certificate is about {certificate.position}, not {position}")
+    with progress_bar(progress, "Checking", certificate.positions, "positions", delay=1) as bar:
+        for positions in check_in_steps(certificate, blocks_of(database)):
+            bar.update(positions)
+    return certificate
+
+
+def check_in_steps(certificate: Certificate, blocks: BlockCache) -> Iterator[int]:
+    """Yields the positions of each short step. The certificate has passed only when this is exhausted."""
+    if certificate.rules != blocks.directory.rules:
+        theirs = f"the tables in {blocks.directory.path} follow the {blocks.directory.rules} rules"
+        raise RulesMismatchError(f"the certificate follows the {certificate.rules} rules, but {theirs}")
+    is_leaf_table = Span.zeros(SLICE_IDS, np.uint8)
+    for name, digest in certificate.tables.items():
+        identity = id_of(Slice.parse(name))
+        table = blocks.table(identity)
+        if table.header.tally.digest != int(digest, 16):
+            raise CertificateError(f"the certificate rests on other values than those of {table.path}")
+        if not blocks.cache.slices[2 * identity]:
+            blocks.scan()
+        is_leaf_table[identity] = True
+    for goal, strategy in strategies_of(certificate):
+        yield from _replay(certificate.position, goal, strategy, is_leaf_table, blocks.reader())
+
+
+def _replay(root: Position, goal: Goal, strategy: Strategy, is_leaf_table: Span, reader: Reader) -> Iterator[int]:
+    slots = strategy.positions * 4 // 3 + 1
+    if slots > 1 << 20 and 16 * slots > free_memory():
+        raise ResourceError(f"checking this certificate needs {format_size(16 * slots)} of memory, more than is free")
+    choices, state = Span(np.frombuffer(strategy.choices, np.uint8)), Span.zeros(3)
+    scratch = Span.zeros(2 * slots), slots, Span.zeros(LIST_WORDS), Span.zeros(LIST_WORDS), state
+    replay = Replay(goal.holding, choices, len(strategy.choices), strategy.positions, is_leaf_table, *scratch)
+    own, other, kings = in_movers_frame(root)
+    stack = np.zeros(2 * STACK_MARGIN, np.uint64)
+    stack[:2], state[HEIGHT] = (own | other << 32, kings | goal.prover_first * PROVER_MOVES), 1
+    outcome = PAUSED
+    while outcome == PAUSED:
+        if 2 * state[HEIGHT] + STACK_MARGIN > len(stack):
+            stack = np.concatenate((stack, stack))
+        before = state[POSITIONS]
+        outcome = replay_some(reader.lookup, replay, Span(stack.view(np.int64)), len(stack), _STEPS_A_CALL)
+        if outcome == NO_SCORE:
+            raise reader.failure()
+        yield state[POSITIONS] - before
+    if outcome != FINISHED:
+        pieces, rest = stack[2 * state[HEIGHT] - 2 :][:2].tolist()
+        black_to_move = root.black_to_move == (goal.prover_first == bool(rest & PROVER_MOVES))
+        own, other, kings = pieces & BOARD, pieces >> 32, rest & BOARD
+        masks = (own, other, kings) if black_to_move else (turned(other), turned(own), turned(kings))
+        raise CertificateError(f"the certificate {_FAULTS[outcome].format(Position(*masks, black_to_move))}")
+    if (state[POSITIONS], state[CHOICES]) != (strategy.positions, len(strategy.choices)):
+        raise CertificateError("the certificate has moves or positions that its root does not lead to")

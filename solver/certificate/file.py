@@ -1,0 +1,131 @@
+"""A certificate, and its bytes."""
+
+import hashlib
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import zstandard
+
+from dbgen.errors import InputError, ResourceError, UnsupportedFormatError
+from dbgen.index.material import Slice
+from dbgen.machine import free_memory
+from dbgen.rules.ruleset import Rules
+from dbgen.store.directory import PathLike
+from dbgen.store.files import atomic_write
+from solver.errors import CertificateError
+from solver.position import Position
+from solver.result import Result
+
+VERSION = 1
+MAX_POSITIONS = 3 << 30
+
+_FIRST_LINE = re.compile(rb"crownhead certificate ([0-9]{1,9})\n")
+_MAX_HEADER_BYTES = 1 << 20
+_CHECKSUM_BYTES = 32
+
+
+class Goal(NamedTuple):
+    """What one strategy achieves for its side, the *prover*: to hold, that is not to lose, or else to win."""
+
+    prover_first: bool
+    holding: bool
+
+
+GOALS = {
+    Result.WIN: (Goal(True, False),),
+    Result.LOSS: (Goal(False, False),),
+    Result.AT_LEAST_DRAW: (Goal(True, True),),
+    Result.AT_MOST_DRAW: (Goal(False, True),),
+    Result.DRAW: (Goal(True, True), Goal(False, True)),
+}
+
+
+class Strategy(NamedTuple):
+    """The prover's moves, a byte each, in the order in which a walk from the root needs them."""
+
+    positions: int
+    choices: bytes
+
+
+@dataclass(frozen=True)
+class Certificate:
+    """A claim about a position, with what it takes to check it. Only `solver.check` says whether it is true."""
+
+    position: Position
+    claim: Result
+    rules: Rules
+    tables: Mapping[str, str] = field(repr=False)
+    """The digest of each table that it rests on, by slice."""
+    _strategies: tuple[Strategy, ...] = field(repr=False)
+
+    @property
+    def positions(self) -> int:
+        """In its strategies, leaves apart."""
+        return sum(strategy.positions for strategy in self._strategies)
+
+    def save(self, path: PathLike) -> None:
+        frames = [zstandard.compress(strategy.choices, 9) for strategy in self._strategies]
+        sizes = [
+            {"positions": positions, "choices": len(choices), "bytes": len(frame)}
+            for (positions, choices), frame in zip(self._strategies, frames, strict=True)
+        ]
+        tables = dict(sorted(self.tables.items()))
+        header = {"fen": self.position.fen, "claim": self.claim, "rules": self.rules, "tables": tables}
+        data = f"crownhead certificate {VERSION}\n{json.dumps(header | {'strategies': sizes})}\n".encode()
+        data += b"".join(frames)
+        with atomic_write(Path(path)) as stream:
+            stream.write(data + hashlib.sha256(data).digest())
+
+    @classmethod
+    def load(cls, path: PathLike) -> "Certificate":
+        """Raises CertificateError if the file is damaged."""
+        try:
+            with open(path, "rb") as stream:
+                first_line = stream.readline(64)
+                version = _FIRST_LINE.fullmatch(first_line)
+                if not version:
+                    raise CertificateError(f"{path} is damaged or no certificate: it does not begin as one does")
+                header = stream.readline(_MAX_HEADER_BYTES)
+                body = stream.read()
+        except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
+            raise InputError(f"cannot read {path}: {error.strerror}") from None
+        frames, checksum = body[:-_CHECKSUM_BYTES], body[-_CHECKSUM_BYTES:]
+        if hashlib.sha256(first_line + header + frames).digest() != checksum:
+            raise CertificateError(f"{path} is damaged or cut short: it fails its checksum")
+        if int(version[1]) != VERSION:
+            raise UnsupportedFormatError(f"{path} (version {int(version[1])}) needs a later Crownhead")
+        try:
+            return _parse(json.loads(header), frames)
+        except (ValueError, KeyError, TypeError, AttributeError, RecursionError, zstandard.ZstdError) as error:
+            raise CertificateError(f"{path} is malformed: {error}") from None
+
+
+def strategies_of(certificate: Certificate) -> list[tuple[Goal, Strategy]]:
+    return list(zip(GOALS[certificate.claim], certificate._strategies, strict=True))
+
+
+def _parse(header: dict[str, Any], frames: bytes) -> Certificate:
+    claim, strategies = Result(header["claim"]), []
+    if len(header["strategies"]) != len(GOALS.get(claim, ())) or claim not in GOALS:
+        raise ValueError(f"its strategies do not fit the claim {claim}")
+    for sizes in header["strategies"]:
+        positions, count, length = sizes["positions"], sizes["choices"], sizes["bytes"]
+        if {type(positions), type(count), type(length)} != {int} or not 0 < length <= len(frames):
+            raise ValueError("a strategy has impossible sizes")
+        if not 0 <= count <= positions <= MAX_POSITIONS:
+            raise ValueError(f"a strategy has at most {MAX_POSITIONS:,} positions, and no more choices than those")
+        if 2 * count > free_memory():
+            raise ResourceError("the certificate does not fit in the memory that is free")
+        choices = zstandard.ZstdDecompressor().stream_reader(frames[:length]).read(count + 1)
+        if len(choices) != count:
+            raise ValueError("a strategy has the wrong number of choices")
+        strategies.append(Strategy(positions, choices))
+        frames = frames[length:]
+    if frames:
+        raise ValueError("bytes follow its last strategy")
+    tables = {str(Slice.parse(name)): f"{int(digest, 16):016x}" for name, digest in header["tables"].items()}
+    return Certificate(Position.from_fen(header["fen"]), claim, Rules(header["rules"]), tables, tuple(strategies))

@@ -1,0 +1,108 @@
+"""`solver.prove`."""
+
+import threading
+import time
+from contextlib import closing
+
+from dbgen.errors import InputError
+from dbgen.machine import free_memory, thread_count
+from dbgen.progress import progress_bar
+from dbgen.store.reader import BlockCache
+from dbgen.units import format_size, parse_size
+from solver.position import Position, after, in_movers_frame
+from solver.probe.database import Database, blocks_of
+from solver.result import Result
+from solver.search.alphabeta import CERTAIN, MAX_DEPTH, Plies, alpha_beta
+from solver.search.attempt import Attempt
+from solver.search.crew import Crew
+from solver.search.dfpn import POSITIONS, Searcher
+from solver.search.network import shipped_weights
+from solver.search.proof import Opinion, Proof
+
+MIN_MEMORY = 4 << 20
+_SHARE_OF_FREE_MEMORY = 0.3
+# The opinion deepens until it has seen this many positions, or spent this share of the time.
+_OPINION_POSITIONS, _OPINION_SHARE = 30_000, 0.02
+# Black takes the last piece, so that proving it runs every kernel and needs no table.
+_TRIVIAL = Position.from_fen("B:W18:B14")
+_warm = threading.Event()
+
+
+def prove(
+    position: Position,
+    database: Database,
+    seconds: float = 10,
+    *,
+    threads: int | None = None,
+    memory: int | str | None = None,
+    max_pieces: int | None = None,
+    stop: threading.Event | None = None,
+    progress: bool = False,
+) -> Proof:
+    """Search forward into the tables, and return as much as is proved and checked within the time.
+
+    `memory` bounds the search, apart from the database's own cache. `max_pieces` ignores larger tables. Setting
+    `stop` ends the search early. The clock starts once the kernels are compiled. A damaged table raises.
+    """
+    memory = int(free_memory() * _SHARE_OF_FREE_MEMORY) if memory is None else parse_size(memory)
+    if memory < MIN_MEMORY:
+        raise InputError(f"the search needs at least {format_size(MIN_MEMORY)} of memory")
+    if not seconds > 0:
+        raise InputError(f"the time must be positive, not {seconds}")
+    if max_pieces is not None and max_pieces < 0:
+        raise InputError(f"the most pieces to look up cannot be {max_pieces}")
+    blocks, threads = blocks_of(database), thread_count(threads)
+    blocks.scan()
+    table_pieces = blocks.most_pieces if max_pieces is None else min(blocks.most_pieces, max_pieces)
+    if not _warm.is_set():
+        _prove(_TRIVIAL, blocks, 0, float("inf"), 1, MIN_MEMORY, None, False)
+        _warm.set()
+    return _prove(position, blocks, table_pieces, seconds, threads, memory, stop, progress)
+
+
+def _prove(
+    position: Position,
+    blocks: BlockCache,
+    table_pieces: int,
+    seconds: float,
+    threads: int,
+    memory: int,
+    stop: threading.Event | None,
+    progress: bool,
+) -> Proof:
+    start = time.monotonic()
+
+    def tick() -> None:
+        bar.set_postfix_str(f"so far {attempt.result}", refresh=False)
+        bar.update(attempt.count(POSITIONS) - bar.n)
+
+    with (
+        progress_bar(progress, "Proving", None, "positions", delay=0.5) as bar,
+        closing(Crew(blocks, table_pieces, shipped_weights(), threads, tick)) as crew,
+    ):
+        attempt = Attempt(position, blocks, crew, memory)
+        crew.work_until(start + seconds, stop)
+        opinion = _opinion(position, blocks, crew, start + seconds * _OPINION_SHARE)
+        # If one side is losing, its failure to hold settles everything at once.
+        attempt.run(mover_defends_first=opinion.score < 0)
+        line, result = tuple(attempt.line()), attempt.result
+    move = line[0] if line and result in (Result.WIN, Result.DRAW, Result.AT_LEAST_DRAW) else None
+    work = attempt.count(POSITIONS), sum(reader.misses for reader in crew.readers)
+    return Proof(position, result, move, line, attempt.certificate(), opinion, time.monotonic() - start, *work)
+
+
+def _opinion(position: Position, blocks: BlockCache, crew: Crew, deadline: float) -> Opinion:
+    moves = {in_movers_frame(after(position, move)): move for move in position.legal_moves(blocks.directory.rules)}
+    if not moves:
+        return Opinion(-1.0, None, 0)
+
+    def deepen(searcher: Searcher) -> Opinion:
+        plies = Plies.new()
+        for depth in range(1, MAX_DEPTH + 1):
+            score = alpha_beta(searcher.oracle, plies, *in_movers_frame(position), depth)
+            own, other, kings, seen = plies.results.array.tolist()
+            if abs(score) == CERTAIN or seen > _OPINION_POSITIONS or time.monotonic() > deadline or crew.pause[0]:
+                break
+        return Opinion(score / CERTAIN, moves[own, other, kings], depth)
+
+    return crew.run([deepen])[0]

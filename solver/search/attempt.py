@@ -1,0 +1,123 @@
+"""One attempt at a position: search in rounds, and certify each question as it is settled."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from dbgen.store.reader import BlockCache, slice_of
+from solver.certificate.checker import check_in_steps
+from solver.certificate.file import GOALS, Certificate, Goal, Strategy
+from solver.position import Move, Position, after, in_movers_frame
+from solver.result import Result
+from solver.search.crew import Crew
+from solver.search.dfpn import EXPANSIONS, VISITS, Searcher, search
+from solver.search.transpositions import ENTRY_BYTES, Transpositions
+from solver.search.walk import BYTES_A_SLOT, CHOICES, COMPLETE, OUT_OF_ROOM, POSITIONS, Claim, main_successor, walk
+
+_FIRST_TABLE_BYTES = 1 << 22
+_TABLE_GROWTH = 4
+_FIRST_CLAIM_SLOTS = 1 << 12
+_LEAST_VISITS = 10_000
+# Of the memory: the table has half, and its smaller forerunner, two claims and the checker an eighth each.
+_TABLE_SHARE, _CLAIM_SHARE = 2, 8
+_RESULTS = {frozenset(goals): result for result, goals in GOALS.items()} | {frozenset(): Result.UNKNOWN}
+
+
+@dataclass(frozen=True)
+class _Proved:
+    claim: Claim
+    strategy: Strategy
+    tables: dict[str, str]
+
+
+class Attempt:
+    def __init__(self, position: Position, blocks: BlockCache, crew: Crew, memory: int) -> None:
+        self._position, self._blocks, self._crew, self._memory = position, blocks, crew, memory
+        self._root = in_movers_frame(position)
+        self._table = Transpositions.new(min(_FIRST_TABLE_BYTES, memory // _TABLE_SHARE))
+        self._claim_slots = _FIRST_CLAIM_SLOTS
+        self._proved: dict[Goal, _Proved] = {}
+
+    @property
+    def result(self) -> Result:
+        return _RESULTS[frozenset(self._proved)]
+
+    def count(self, counter: int) -> int:
+        return sum(searcher.counters[counter] for searcher in self._crew.searchers)
+
+    def run(self, mover_defends_first: bool) -> None:
+        """The two questions are whether the mover holds and whether the other side does. Threads share them."""
+        questions = [mover_defends_first, not mover_defends_first]
+        while questions and not self.result.exact and not self._crew.out_of_time:
+            asked = [questions[thread % len(questions)] for thread in range(len(self._crew.searchers))]
+            visits = self._make_room() // len(asked)
+            answers = self._crew.run([partial(self._search, defending, visits) for defending in asked])
+            questions.reverse()
+            for defending, holds in sorted({pair for pair in zip(asked, answers, strict=True) if pair[1] is not None}):
+                if defending in questions and not self.result.exact and self._certify(Goal(defending == holds, holds)):
+                    questions.remove(defending)
+
+    def certificate(self) -> Certificate | None:
+        return self._certificate(self._proved) if self._proved else None
+
+    def line(self) -> list[Move]:
+        """Each side follows its own strategy if it has one."""
+        line: list[Move] = []
+        position, passed, oracle = self._position, set(), self._crew.searchers[0].oracle
+        while self._proved and position not in passed:
+            passed.add(position)
+            first = position.black_to_move == self._position.black_to_move
+            goal = max(self._proved, key=lambda goal: goal.prover_first == first)
+            claim, prover_moves = self._proved[goal].claim, goal.prover_first == first
+            target = main_successor(oracle, self._table, claim, in_movers_frame(position), prover_moves)
+            if not any(target):
+                break
+            moves = position.legal_moves(self._blocks.directory.rules)
+            line.append(next(move for move in moves if in_movers_frame(after(position, move)) == target))
+            position = after(position, line[-1])
+        return line
+
+    def _search(self, defending: bool, visits: int, searcher: Searcher) -> bool | None:
+        """Whether the defender holds, if the search thinks that it knows."""
+        outcome = search(searcher, self._table, self._root, defending, visits, self._crew.pause)
+        return None if outcome < 0 else bool(outcome)
+
+    def _make_room(self) -> int:
+        """Grow the table while it may, and return the visits for the next round."""
+        size, expansions = self._table.capacity * ENTRY_BYTES, self.count(EXPANSIONS)
+        larger = min(size * _TABLE_GROWTH, self._memory // _TABLE_SHARE)
+        if 4 * expansions > self._table.capacity and larger >= 2 * size:
+            self._table = self._table.grown(larger)
+        return max(_LEAST_VISITS, min(self.count(VISITS) // 2, self._table.capacity // 4))
+
+    def _certify(self, goal: Goal) -> bool:
+        """False if the search must go on. A proof that is too large for the memory ends the question unproved."""
+        while True:
+            claim = Claim.new(goal.holding, self._claim_slots)
+            (outcome,) = self._crew.run([partial(self._walk, claim, goal)])
+            if outcome != OUT_OF_ROOM:
+                break
+            if 2 * self._claim_slots * BYTES_A_SLOT > self._memory // _CLAIM_SHARE:
+                return True
+            fits_more = 8 * self._claim_slots * BYTES_A_SLOT <= self._memory // _CLAIM_SHARE
+            self._claim_slots *= 8 if fits_more else 2
+        if outcome != COMPLETE:
+            return False
+        used = np.flatnonzero(claim.slices.array).tolist()
+        tables = {str(slice_of(each)): f"{self._blocks.table(each).header.tally.digest:016x}" for each in used}
+        strategy = Strategy(claim.counts[POSITIONS], claim.choices.array[: claim.counts[CHOICES]].tobytes())
+        proved = {goal: _Proved(claim, strategy, tables)}
+        if any(self._crew.out_of_time for _ in check_in_steps(self._certificate(proved), self._blocks)):
+            return False
+        self._proved = self._proved | proved if goal.holding else proved
+        return True
+
+    def _walk(self, claim: Claim, goal: Goal, searcher: Searcher) -> int:
+        return walk(searcher.oracle, self._table, claim, self._root, goal.prover_first, self._crew.pause)
+
+    def _certificate(self, proved: dict[Goal, _Proved]) -> Certificate:
+        result = _RESULTS[frozenset(proved)]
+        tables = {name: digest for each in proved.values() for name, digest in each.tables.items()}
+        strategies = tuple(proved[goal].strategy for goal in GOALS[result])
+        return Certificate(self._position, result, self._blocks.directory.rules, tables, strategies)

@@ -1,0 +1,114 @@
+"""The proof numbers of a position that has not been searched.
+
+Captures are played out with cut-offs, as in a quiescence search. Each quiet position that they end in is settled
+by the tables, or else priced by the network.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from dbgen.kernel.jit import inline, routine
+from dbgen.kernel.spans import Span
+from dbgen.kernel.words import popcount
+from dbgen.rules.moves import MOVE_LIST_WORDS, can_move, captures, must_capture, successor
+from dbgen.store.lookup import DRAW, FAILED, LOSS, MAX_CAPTURES_IN_A_ROW, MISSING, WIN, Lookup, stored_score
+from solver.search.network import MAX_LOG_COST, MOVER_HOLDS, OTHER_HOLDS, Network, look_at, output
+from solver.search.numbers import HELD, MAX_COST, WON, is_open, numbers_for, own_cost, succeeds
+
+# Fields of a level of the capture search.
+_LEFT, _NUMBERS = range(2)
+_LEVEL_WORDS = 2
+_ONE_BITS, _BITS_A_DOUBLING = 0x3F800000, 1 << 23
+
+
+class Oracle(NamedTuple):
+    """All that one thread knows of a position without searching it."""
+
+    lookup: Lookup
+    table_pieces: int  # larger tables are ignored
+    network: Network
+    failed: Span  # set for good once a lookup has FAILED; every answer since is worthless
+    move_lists: Span
+    levels: Span
+    tune: Span
+
+    @classmethod
+    def new(cls, lookup: Lookup, table_pieces: int, weights: np.ndarray) -> "Oracle":
+        scratch = (Span.zeros(MAX_CAPTURES_IN_A_ROW * words) for words in (MOVE_LIST_WORDS, _LEVEL_WORDS))
+        return cls(lookup, table_pieces, Network.of(weights), Span.zeros(1), *scratch, TUNE)
+
+
+TUNE = Span(np.array([1, 1, 1.5, 1.5, 0, 0, 0, 0], np.float32))
+
+
+@inline
+def known_score(oracle: Oracle, own: int, other: int, kings: int) -> int:
+    """Of a position without a capture: by the rules, by the tables, or else MISSING."""
+    if not can_move(own, other, kings):
+        return LOSS
+    if other == 0:
+        return WIN
+    if popcount(own | other) > oracle.table_pieces:
+        return MISSING
+    found = stored_score(oracle.lookup, own, other, kings)
+    if found == FAILED:
+        oracle.failed[0] = True
+        return DRAW
+    return found
+
+
+@inline
+def settled_numbers(score: int, defending: bool) -> int:
+    return WON if score == (LOSS if defending else WIN) else HELD
+
+
+@inline
+def _cost_bits(logarithm: float) -> int:
+    """The float bits of about 2 ** logarithm."""
+    return _ONE_BITS + int(min(max(logarithm, 0.0), MAX_LOG_COST) * _BITS_A_DOUBLING)
+
+
+@inline
+def _quiet_numbers(oracle: Oracle, own: int, other: int, kings: int, defending: bool) -> int:
+    score = known_score(oracle, own, other, kings)
+    if score != MISSING:
+        return settled_numbers(score, defending)
+    look_at(oracle.network, own, other, kings, oracle.table_pieces)
+    holds = MOVER_HOLDS if defending else OTHER_HOLDS
+    return _cost_bits(oracle.tune[0] * output(oracle.network, holds)) | _cost_bits(oracle.tune[1] * output(oracle.network, holds + 1)) << 32
+
+
+@inline
+def _with_option(numbers: int, option: int, defending: bool) -> int:
+    """The mover's numbers, given one more move."""
+    if succeeds(option, defending) or not is_open(numbers):
+        return option
+    if not is_open(option):
+        return numbers
+    own = min(own_cost(numbers, defending), own_cost(option, defending))
+    return numbers_for(defending, own, min(own_cost(numbers, not defending) + own_cost(option, not defending), MAX_COST))
+
+
+@routine
+def leaf_numbers(oracle: Oracle, own: int, other: int, kings: int, defending: bool) -> int:
+    """`defending` says whether the mover is the defender."""
+    level, moves, depth = oracle.levels, oracle.move_lists, 0
+    while True:
+        if must_capture(own, other, kings):
+            level[_LEFT] = captures(own, other, kings, oracle.lookup.crowned_continues, moves)
+            level[_NUMBERS] = settled_numbers(LOSS, defending)
+            level, moves, depth = level + _LEVEL_WORDS, moves + MOVE_LIST_WORDS, depth + 1
+        else:
+            numbers = _quiet_numbers(oracle, own, other, kings, defending)
+            while True:
+                if depth == 0:
+                    return numbers
+                parent, defending = level + -_LEVEL_WORDS, not defending
+                numbers = parent[_NUMBERS] = _with_option(parent[_NUMBERS], numbers, defending)
+                if parent[_LEFT] and not succeeds(numbers, defending):
+                    break
+                level, moves, depth = parent, moves + -MOVE_LIST_WORDS, depth - 1
+        level[_LEFT - _LEVEL_WORDS] -= 1
+        own, other, kings = successor(moves + -MOVE_LIST_WORDS, level[_LEFT - _LEVEL_WORDS])
+        defending = not defending
