@@ -7,7 +7,7 @@ TABLES := data/tables
 
 demo: $(READY)
 	$(BIN)/crownhead build --pieces 6 --db $(TABLES)
-	@show() { printf '%-40s' "$$1"; $(BIN)/crownhead probe "$$2" --db $(TABLES); }; \
+	@show() { answer=$$($(BIN)/crownhead probe "$$2" --db $(TABLES)) && printf '%-40s%s\n' "$$1" "$$answer"; }; \
 	echo; echo "Classic endings, for the side to move:"; \
 	show "First Position" "W:WK19,K23:B12,K28" && \
 	show "First Position without the opposition" "B:WK19,K23:B12,K28" && \
