@@ -74,10 +74,10 @@ def _stats(arguments: Namespace) -> int:
         for row in rows:
             print(",".join(str(getattr(row, column)) for column in _CSV_COLUMNS))
     else:
-        lines = [(row.name, row.positions, row.win, row.loss, row.draw, row.bytes) for row in rows]
-        lines.append(("total", *(sum(getattr(row, column) for row in rows) for column in _CSV_COLUMNS[4:])))
+        lines = [(row.name, [getattr(row, column) for column in _CSV_COLUMNS[4:]]) for row in rows]
+        lines.append(("total", [sum(getattr(row, column) for row in rows) for column in _CSV_COLUMNS[4:]]))
         print(f"{'slice':<11}" + "".join(f"{column:>18}" for column in _CSV_COLUMNS[4:8]) + f"{'size':>9}")
-        for name, *counts, file_bytes in lines:
+        for name, (*counts, file_bytes) in lines:
             print(f"{name:<11}" + "".join(f"{count:>18,}" for count in counts) + f"{format_size(file_bytes):>9}")
     if not rows:
         print("There are no tables yet; `crownhead build --pieces 6` makes some.", file=sys.stderr)
