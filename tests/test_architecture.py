@@ -24,7 +24,7 @@ LAYERS = [
     "solver.position",
     "solver.notation",
     "solver.probe",
-    "solver.ballots solver.certificate",
+    "solver.analysis solver.ballots solver.certificate",
     "solver.search",
     "solver.campaign solver.fitting",
     "solver",
