@@ -1,13 +1,16 @@
 """An open directory of tables."""
 
+from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
 from types import TracebackType
-from typing import Self, TypeVar, overload
+from typing import TYPE_CHECKING, Self, TypeVar, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from dbgen.errors import ImpossiblePositionError, InputError, MissingTableError
+from dbgen.index.material import Slice
 from dbgen.rules.ruleset import Rules
 from dbgen.store.batch import score_arrays
 from dbgen.store.directory import PathLike, TableDirectory
@@ -15,8 +18,13 @@ from dbgen.store.lookup import MISSING, WIN
 from dbgen.store.reader import BlockCache
 from dbgen.store.table import close_files
 from dbgen.units import parse_size
-from solver.position import Position
+from solver.position import Move, Position
+from solver.probe.lines import RatedMove, Rater
 from solver.value import Value
+
+if TYPE_CHECKING:
+    from dbgen.distance.patches import Distances
+    from solver.probe.samples import Sample
 
 Default = TypeVar("Default")
 
@@ -24,14 +32,18 @@ DEFAULT_CACHE = "512M"
 
 
 def open_database(
-    directory: PathLike | None = None, *, rules: Rules | str | None = None, cache: int | str = DEFAULT_CACHE
+    directory: PathLike | None = None,
+    *,
+    rules: Rules | str | None = None,
+    cache: int | str = DEFAULT_CACHE,
+    progress: bool = False,
 ) -> "Database":
     """Open the tables in `directory`, else in `$CROWNHEAD_DB`, else in the user's data directory.
 
     Raises RulesMismatchError if `rules` is given and the tables follow the others. Decoded blocks take at most
-    `cache` (bytes, or text such as "2G").
+    `cache` (bytes, or text such as "2G"). With `progress`, a slow distance shows a bar on standard error.
     """
-    return Database(TableDirectory(directory, rules), parse_size(cache))
+    return Database(TableDirectory(directory, rules), parse_size(cache), progress)
 
 
 class Database:
@@ -40,9 +52,10 @@ class Database:
     Whatever needs a table raises DamagedTableError if it is damaged, and sees tables built after opening.
     """
 
-    def __init__(self, directory: TableDirectory, cache_bytes: int) -> None:
+    def __init__(self, directory: TableDirectory, cache_bytes: int, progress: bool) -> None:
         self._directory = directory
         self._blocks: BlockCache | None = BlockCache(directory, cache_bytes)
+        self._progress = progress
 
     @property
     def path(self) -> Path:
@@ -54,6 +67,7 @@ class Database:
 
     def close(self) -> None:
         self._blocks = None
+        self.__dict__.pop("_distances", None)
         close_files()
 
     def __enter__(self) -> Self:
@@ -115,6 +129,37 @@ class Database:
                     raise type(error)(f"at index {index}: {error}") from None
         return scores.reshape(shape)
 
+    def moves(self, position: Position) -> list[RatedMove]:
+        """Every legal move, best first: quickest wins, draws, then slowest losses. Ties go to the lowest squares."""
+        return self._rater.moves(position)
+
+    def conversion(self, position: Position) -> int | None:
+        """That of the best move; 0 if there is no move, and None for a draw."""
+        return self._rater.conversion(position, self.probe(position))
+
+    def line(self, position: Position) -> list[Move]:
+        """Best moves to the end of the game or, for a draw, a short sample that holds it."""
+        return self._rater.line(position)
+
+    def sample(self, slice_name: str, count: int, seed: int = 0) -> "Sample":
+        """Positions of a slice such as "2m1k-0m3k", uniform and with replacement, either colour to move.
+
+        A seed always gives the same positions, and a larger count only adds to them.
+        """
+        from solver.probe.samples import whole_sample
+
+        return whole_sample(batches_of_sample(self, slice_name, count, seed), count)
+
+    @property
+    def _rater(self) -> Rater:
+        return Rater(self.rules, self.probe, lambda own, other, kings: self._distances.of_lost(own, other, kings))
+
+    @cached_property
+    def _distances(self) -> "Distances":
+        from dbgen.distance.patches import Distances
+
+        return Distances(blocks_of(self), self._progress)
+
     def _scores(self, *arrays: np.ndarray) -> np.ndarray:
         blocks = blocks_of(self)
         scores = score_arrays(blocks.reader(), *arrays)
@@ -130,11 +175,21 @@ def blocks_of(database: Database) -> BlockCache:
     return database._blocks
 
 
+def batches_of_sample(database: Database, slice_name: str, count: int, seed: int) -> Iterator["Sample"]:
+    """`Database.sample` in constant memory. Bad arguments and a missing table raise at once."""
+    from solver.probe.samples import require_natural, sample_batches
+
+    slice_ = Slice.parse(slice_name)
+    require_natural(count=count, seed=seed)
+    blocks_of(database).directory.open(slice_)
+    return sample_batches(database.probe_many, slice_, count, seed)
+
+
 def _masks(values: ArrayLike, name: str) -> np.ndarray:
     array = np.asarray(values)
-    if array.dtype != np.uint32 and array.size:
-        if array.dtype.kind not in "iu" or array.min() < 0 or array.max() > 0xFFFFFFFF:
-            raise InputError(f"{name} must hold whole numbers that fit a uint32")
+    needs_check = array.dtype != np.uint32 and array.size
+    if needs_check and (array.dtype.kind not in "iu" or array.min() < 0 or array.max() > 0xFFFFFFFF):
+        raise InputError(f"{name} must hold whole numbers that fit a uint32")
     return array.astype(np.uint32, copy=False)
 
 

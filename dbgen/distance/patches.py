@@ -1,0 +1,147 @@
+"""The distance of any lost position, from a cache of counted patches."""
+
+import itertools
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import partial
+from math import comb
+from typing import Any
+
+import numpy as np
+
+from dbgen.distance.count import decide, show
+from dbgen.distance.planes import Force, View, new_view
+from dbgen.distance.seed import SCRATCH_RUNS, seed_loser, seed_winner
+from dbgen.errors import DamagedTableError, ResourceError
+from dbgen.index.material import STRIP, Material, Slice
+from dbgen.kernel.blocks import BLOCK_RUNS
+from dbgen.kernel.spans import Span
+from dbgen.machine import free_memory, thread_count
+from dbgen.progress import progress_bar
+from dbgen.rules.board import bits, turned
+from dbgen.store.layout import table_path
+from dbgen.store.lookup import MISSING
+from dbgen.store.reader import BlockCache
+from dbgen.units import format_size
+
+# Three planes for each side, and the binary digits of distances of up to 511 plies.
+_MOST_PLANES = 6 + 9
+_SHARE_OF_FREE_MEMORY = 0.25
+_BLOCKS_IN_A_CALL = 8
+_QUIET_SECONDS = 2
+
+Mapper = Callable[..., Iterable[Any]]
+
+
+class Distances:
+    """Keeps the patches used last, within a share of the memory that was free at the start."""
+
+    def __init__(self, blocks: BlockCache, progress: bool) -> None:
+        self._blocks, self._progress = blocks, progress
+        self._capacity = free_memory() * _SHARE_OF_FREE_MEMORY
+        self._patches: OrderedDict[tuple[Force, Force], list[Span]] = OrderedDict()
+        self._counting = threading.Lock()
+
+    def of_lost(self, own: int, other: int, kings: int) -> int:
+        """Plies to conversion from a position, in the mover's frame, that the mover has lost."""
+        loser = Force(own & ~kings, (own & kings).bit_count())
+        winner = Force(turned(other & ~kings), (other & kings).bit_count())
+        row, column = _rank(own & kings), _rank(turned(other & kings))
+        run, bit = divmod((column // STRIP * loser.rows + row) * STRIP + column % STRIP, 32)
+        return sum((plane[run] >> bit & 1) << digit for digit, plane in enumerate(self._digits(loser, winner)))
+
+    def _digits(self, loser: Force, winner: Force) -> list[Span]:
+        """The distances of a patch's lost positions, one plane for each binary digit."""
+        with self._counting:
+            if (loser, winner) not in self._patches:
+                self._make_room(_MOST_PLANES * loser.rows * winner.rows // 8)
+                self._patches[loser, winner] = self._count(loser, winner)
+            self._patches.move_to_end((loser, winner))
+            return self._patches[loser, winner]
+
+    def _make_room(self, needed: int) -> None:
+        held = sum(plane.array.nbytes for digits in self._patches.values() for plane in digits)
+        while self._patches and held + needed > self._capacity:
+            held -= sum(plane.array.nbytes for plane in self._patches.popitem(last=False)[1])
+        if needed > self._capacity and needed > free_memory():
+            raise ResourceError(f"these distances need {format_size(needed)} of memory, more than is free")
+
+    def _count(self, loser: Force, winner: Force) -> list[Span]:
+        views = new_view(loser, winner.rows), new_view(winner, loser.rows)
+        blocks = loser.rows * winner.rows // STRIP**2
+        threads = thread_count(None) if blocks > _BLOCKS_IN_A_CALL else 1
+        with _mapping(threads) as each:
+            self._seed(*views, blocks, each)
+            digits = self._step_until_done(*views, threads, each)
+        if digits is None:
+            slice_ = Slice(*(Material(force.men.bit_count(), force.kings) for force in (loser, winner)))
+            path = table_path(self._blocks.directory.path, slice_)
+            raise DamagedTableError(path, "it calls lost a position in which the win cannot be forced")
+        return digits
+
+    def _seed(self, loser: View, winner: View, blocks: int, each: Mapper) -> None:
+        not_won = Span.zeros(len(winner.seen.array), np.uint32)
+
+        def seed(is_winner: bool, first: int) -> int:
+            reader, end = self._blocks.reader(), min(first + _BLOCKS_IN_A_CALL, blocks)
+            if is_winner:
+                outcome = seed_winner(reader.lookup, winner, loser, not_won, first, end)
+            else:
+                scratch = Span.zeros(SCRATCH_RUNS, np.uint32)
+                outcome = seed_loser(reader.lookup, loser, winner, not_won, scratch, first, end)
+            if outcome:
+                raise reader.missing() if outcome == MISSING else reader.failure()
+            return end - first
+
+        with progress_bar(self._progress, "Reading values", 2 * blocks, "blocks", delay=_QUIET_SECONDS) as bar:
+            for is_winner in (True, False):
+                for done in each(partial(seed, is_winner), range(0, blocks, _BLOCKS_IN_A_CALL)):
+                    bar.update(done)
+
+    def _step_until_done(self, loser: View, winner: View, threads: int, each: Mapper) -> list[Span] | None:
+        """None if some lost position never gets a distance."""
+        digits: list[Span] = []
+        loser_shares, winner_shares = _shares(winner.rows, threads), _shares(loser.rows, threads)
+        with progress_bar(self._progress, "Counting", None, "plies", delay=_QUIET_SECONDS) as bar:
+            for step in itertools.count(1):
+                if step.bit_length() > len(digits):
+                    digits.append(Span.zeros(len(loser.decided.array), np.uint32))
+                handles = [digits[digit].handle for digit in bits(step)]
+                unfinished = sum(each(partial(decide, loser, False), *loser_shares))
+                sum(each(partial(decide, winner, True), *winner_shares))
+                changes = sum(each(partial(_show, loser, winner, handles), *loser_shares))
+                changes += sum(each(partial(_show, winner, loser, []), *winner_shares))
+                if not unfinished or not changes:
+                    break
+                bar.update()
+        return None if unfinished else digits
+
+
+def _show(view: View, other: View, handles: list[int], first_strip: int, end_strip: int) -> bool:
+    digits, scratch = Span(np.array(handles, np.int64)), Span.zeros(BLOCK_RUNS, np.uint32)
+    return show(view, other, digits, len(handles), first_strip, end_strip, scratch)
+
+
+def _shares(columns: int, threads: int) -> tuple[list[int], list[int]]:
+    """The first and end strips of each thread."""
+    edges = [columns // STRIP * share // threads for share in range(threads + 1)]
+    return edges[:-1], edges[1:]
+
+
+@contextmanager
+def _mapping(threads: int) -> Iterator[Mapper]:
+    if threads == 1:
+        yield map
+        return
+    pool = ThreadPoolExecutor(threads)
+    try:
+        yield pool.map
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _rank(kings: int) -> int:
+    return sum(comb(square, count) for count, square in enumerate(bits(kings), start=1))

@@ -1,0 +1,58 @@
+"""All that is asked about one position, and its JSON form."""
+
+from dataclasses import dataclass
+
+from solver.position import Move, Position
+from solver.probe.database import Database
+from solver.probe.lines import FORTY_MOVES, RatedMove, forty_move_note
+from solver.value import Value
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    """`moves` and `line` are None unless they were asked for."""
+
+    position: Position
+    value: Value
+    moves: list[RatedMove] | None
+    line: list[Move] | None
+
+    @classmethod
+    def of(cls, position: Position, database: Database, *, moves: bool = False, line: bool = False) -> "Answer":
+        value = database.probe(position)
+        return cls(
+            position, value, database.moves(position) if moves else None, database.line(position) if line else None
+        )
+
+    @property
+    def conversion(self) -> int | None:
+        """Known only together with `moves`."""
+        if self.moves is None:
+            return None
+        return self.moves[0].conversion if self.moves else 0
+
+    @property
+    def note(self) -> str | None:
+        """What the 40-move rule would cut short."""
+        notes = []
+        slow = [str(rated.move) for rated in self.moves or () if (rated.conversion or 0) > FORTY_MOVES]
+        if (self.conversion or 0) > FORTY_MOVES:
+            notes.append(f"conversion takes {self.conversion} plies, and the 40-move rule allows {FORTY_MOVES}")
+        elif slow:
+            notes.append(f"with {', '.join(slow)}, conversion takes more plies than the 40-move rule allows")
+        if self.line and (note := forty_move_note(self.position, self.line)):
+            notes.append(note)
+        return "; ".join(notes) or None
+
+    def as_json(self) -> dict[str, object]:
+        fields: dict[str, object] = {"fen": self.position.fen, "value": self.value}
+        if self.moves is not None:
+            fields["conversion"] = self.conversion
+            fields["moves"] = [
+                {"move": str(rated.move), "value": rated.value, "conversion": rated.conversion} for rated in self.moves
+            ]
+        if self.line is not None:
+            fields["line"] = [str(move) for move in self.line]
+        if note := self.note:
+            fields["note"] = note
+        return fields
