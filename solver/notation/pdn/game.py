@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from itertools import accumulate
 
 from dbgen.rules.ruleset import Rules
-from solver.notation.pdn.tags import BLACK_WON, DRAWN, standard_result
+from solver.notation.pdn.tags import BLACK_WON, DRAWN, WHITE_WON, standard_result
 from solver.position import Move, Position, after
 from solver.value import Value
 
@@ -92,6 +92,13 @@ class Game:
         """`plies[index]` with its number, as in `10. 15-18` or `10... 28-32`."""
         index = range(len(self.plies))[index]
         return f"{move_number(self.first_ply + index)} {self.plies[index].move}"
+
+
+def result_of(position: Position, value: Value) -> str:
+    """The PDN result that gives the side to move this value."""
+    if value is Value.DRAW:
+        return DRAWN
+    return BLACK_WON if (value is Value.WIN) == position.black_to_move else WHITE_WON
 
 
 def move_number(ply_count: int) -> str:

@@ -1,0 +1,1 @@
+"""Holds games and problems against the tables and the prover."""
