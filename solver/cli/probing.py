@@ -55,6 +55,8 @@ class Probing:
         name = source_name(source)
         for message in self._first_failures.values():
             print(printable(f"crownhead: {name}, {message}"), file=sys.stderr)
+        if not self.answers and not self.status:
+            print(printable(f"crownhead: {name} holds no positions"), file=sys.stderr)
         if self._failed_lines > 1:
             print(printable(f"crownhead: {self._failed_lines:,} lines of {name} have no answer"), file=sys.stderr)
 

@@ -49,7 +49,7 @@ def fen_cells(blocks: Iterator[list[str]], name: str) -> Iterator[Cells]:
 
 
 def is_remark(line: str) -> bool:
-    return line.lstrip().startswith("#") or not line.strip(_DELIMITERS + ' "\xa0\ufeff\x1a')
+    return line.lstrip().startswith(("#", "```")) or not line.strip(_DELIMITERS + ' "\xa0\ufeff\x1a')
 
 
 def _layout(lines: list[str], name: str) -> tuple[int, _Table | None, bool]:

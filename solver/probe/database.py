@@ -152,7 +152,14 @@ class Database:
 
     @property
     def _rater(self) -> Rater:
-        return Rater(self.rules, self.probe, lambda own, other, kings: self._distances.of_lost(own, other, kings))
+        return Rater(self.rules, self._values, lambda own, other, kings: self._distances.of_lost(own, other, kings))
+
+    def _values(self, positions: list[Position]) -> list[Value]:
+        """`probe` of each, in one lookup."""
+        masks = np.array([(each.black, each.white, each.kings) for each in positions], np.uint32).T.copy()
+        scores = self._scores(*masks, np.array([each.black_to_move for each in positions])).tolist()
+        pairs = zip(positions, scores, strict=True)
+        return [self.probe(each) if score == MISSING else Value.from_score(score) for each, score in pairs]
 
     @cached_property
     def _distances(self) -> "Distances":

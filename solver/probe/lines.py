@@ -48,7 +48,7 @@ def forty_move_note(position: Position, line: Iterable[Move]) -> str | None:
 @dataclass(frozen=True)
 class Rater:
     rules: Rules
-    value_of: Callable[[Position], Value]
+    values_of: Callable[[list[Position]], list[Value]]
     distance_of_lost: Callable[[int, int, int], int]
 
     def moves(self, position: Position) -> list[RatedMove]:
@@ -66,7 +66,7 @@ class Rater:
         return self._best(position, value).conversion
 
     def line(self, position: Position) -> list[Move]:
-        value = self.value_of(position)
+        (value,) = self.values_of([position])
         if value is Value.DRAW:
             return self._drawn_line(position)
         line = []
@@ -87,8 +87,10 @@ class Rater:
         return line
 
     def _values(self, position: Position) -> list[tuple[Move, Value]]:
-        self.value_of(position)  # raises beyond the tables, even if every move leads into them
-        return [(move, self.value_of(after(position, move)).opposite) for move in position.legal_moves(self.rules)]
+        moves = position.legal_moves(self.rules)
+        # The position itself is asked for, so that this raises beyond the tables even if every move leads into them.
+        _, *replies = self.values_of([position, *(after(position, move) for move in moves)])
+        return [(move, reply.opposite) for move, reply in zip(moves, replies, strict=True)]
 
     def _keeping(self, position: Position, value: Value) -> list[Move]:
         return [move for move, kept in self._values(position) if kept is value]

@@ -114,6 +114,15 @@ def test_a_capture_into_a_missing_table_names_that_table(cli, four_pieces):
     assert outcome.status == 3 and "table for 1m0k-0m1k" in failed["error"] and "value" in answered
 
 
+def test_an_empty_file_is_mentioned(probe):
+    assert probe("--file", "-") == (0, "", "crownhead: standard input holds no positions\n")
+
+
+@pytest.mark.parametrize("text", [FIRST, f'name,fen\na,"{FIRST}"'])
+def test_a_markdown_fence_is_no_failure(probe, text):
+    assert probe("--file", "-", stdin=f"```csv\n{text}\n```\n") == probe(FIRST)
+
+
 def test_csv_in_and_out(probe):
     outcome = probe("--file", "-", "--csv", "--moves", stdin='name;fen\na;B:W14,15,23:B10\nb;"=1+""1"":"\n')
     good, bad = csv.DictReader(io.StringIO(outcome.out))
