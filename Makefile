@@ -2,8 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
 TABLES := data/tables
+LARGE ?= data/tables-8
 
-.PHONY: demo test bench clean
+.PHONY: demo test bench bench-7 bench-8 bench-soundness bench-ladder clean
 
 demo: $(READY)
 	$(BIN)/crownhead build --pieces 6 --db $(TABLES)
@@ -14,6 +15,9 @@ demo: $(READY)
 	show "Payne's single-corner win" "W:WK26,K27:B21,K25" && \
 	show "Grey's draw" "B:W16,20,K2:BK10,K25" && \
 	show "Hennigan's draw" "B:W29,30,K24:B22,23,27"
+	@echo; echo "Eight pieces, proved from the 6-piece tables and then checked:"
+	$(BIN)/crownhead prove "B:W8,15,30,32:B2,7,19,22" --db $(TABLES) --certificate data/demo.proof
+	$(BIN)/crownhead check data/demo.proof --db $(TABLES)
 
 test: $(READY)
 	$(BIN)/ruff check
@@ -24,8 +28,22 @@ test: $(READY)
 bench: $(READY)
 	$(BIN)/python -m benchmarks
 
+# These take minutes each; see docs/performance.md. The 8-piece tables are kept in LARGE for the others.
+bench-7: $(READY)
+	@scratch=$$(mktemp -d) && $(BIN)/python -m benchmarks.large_build $$scratch --pieces 7 --memory 2G; \
+	status=$$?; rm -r $$scratch; exit $$status
+
+bench-8: $(READY)
+	$(BIN)/python -m benchmarks.large_build $(LARGE) --pieces 8 --memory 12G
+
+bench-soundness: $(READY)
+	$(BIN)/python -m benchmarks.soundness $(LARGE)
+
+bench-ladder: $(READY)
+	$(BIN)/python -m benchmarks.ladder $(LARGE)
+
 clean:
-	rm -rf .venv $(TABLES) build dist *.egg-info .hypothesis .mypy_cache .pytest_cache .ruff_cache
+	rm -rf .venv $(TABLES) data/demo.proof build dist *.egg-info .hypothesis .mypy_cache .pytest_cache .ruff_cache
 	find . -name __pycache__ -prune -exec rm -rf {} +
 
 $(READY): pyproject.toml

@@ -6,8 +6,8 @@ from tqdm import tqdm
 
 
 def progress_bar(shown: bool, label: str, total: int | None, unit: str, done: int = 0, delay: float = 0) -> tqdm:
-    """A log file gets an update every half minute, not ten a second."""
-    interval = 0.1 if sys.stderr.isatty() else 30
+    """A log file gets an update every few seconds, not ten a second."""
+    interval = 0.1 if sys.stderr.isatty() else 3
     return tqdm(
         desc=label,
         total=total,

@@ -32,6 +32,22 @@ def _count_arrangements() -> np.ndarray:
     return below
 
 
+def _list_arrangements(most_men: int) -> list[np.ndarray]:
+    """For each number of men, their masks by slot."""
+    masks, advances, lists = np.zeros(1, np.int64), np.zeros(1, np.int64), []
+    squares = np.arange(MEN_SQUARES)[:, None]
+    for _ in range(most_men + 1):
+        lists.append(masks[np.argsort(advances.astype(np.int8), kind="stable")])
+        if len(lists) <= most_men:
+            on_top = masks >> squares == 0
+            masks, advances = (masks | 1 << squares)[on_top], (advances + squares // 4)[on_top]
+    return lists
+
+
+# Decoding a block lists up to 512 arrangements, so the common ones are looked up rather than worked out.
+_LISTED_MEN = 4
+_LISTED = np.concatenate(_list_arrangements(_LISTED_MEN)).astype(np.int32)
+_FIRST_LISTED = np.cumsum([0] + [comb(MEN_SQUARES, count) for count in range(_LISTED_MEN)])
 _BELOW = _count_arrangements()
 _FIRST_SLOT = np.cumsum(_BELOW[:, :, -1], axis=1) - _BELOW[:, :, -1]
 _CHOOSE = np.array([[comb(squares, count) for squares in range(33)] for count in range(MAX_PER_SIDE + 1)], np.int64)
@@ -119,6 +135,8 @@ def next_mask(mask: int) -> int:
 @inline
 def next_men(men: int, count: int, slot: int) -> int:
     """The arrangement in `slot`, given the one before it."""
+    if count <= _LISTED_MEN:
+        return _LISTED[_FIRST_LISTED[count] + slot]
     lowest = men & -men
     if (lowest << 1) & ~men & 0xEEEEEEE:
         return men + lowest

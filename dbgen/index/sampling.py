@@ -43,7 +43,15 @@ def _choose(free: int, count: int, draws: Span) -> int:
 
 @kernel
 def _place(
-    men: int, kings: int, other_men: int, other_kings: int, draws: Span, count: int, own: Span, other: Span, crowns: Span
+    men: int,
+    kings: int,
+    other_men: int,
+    other_kings: int,
+    draws: Span,
+    count: int,
+    own: Span,
+    other: Span,
+    crowns: Span,
 ) -> None:
     """For each position, `draws` has the men on the back row and then 32 random bits for each piece."""
     for index in range(count):

@@ -6,6 +6,7 @@ from other files. Here the cache directory is named by a hash of that file and o
 
 import hashlib
 import os
+import pickle
 import re
 from collections.abc import Callable
 from contextlib import suppress
@@ -15,7 +16,7 @@ from typing import Any, TypeVar
 
 import numba
 import platformdirs
-from numba.core import event
+from numba.core import caching, event
 
 from dbgen.kernel.notice import compiling
 
@@ -39,7 +40,7 @@ def kernel(function: Function) -> Function:
         with suppress(OSError):
             directory.mkdir(parents=True, exist_ok=True)
             if os.access(directory, os.W_OK):
-                dispatcher.enable_caching()
+                dispatcher._cache = _ForgivingCache(function)
     finally:
         numba.config.CACHE_DIR = previous
     return dispatcher
@@ -63,6 +64,22 @@ def _compile_once(function: Callable[..., Any], **options: bool) -> Any:
         tuple(map(numba.types.unliteral, arguments)), keywords
     )
     return dispatcher
+
+
+class _ForgivingCache(caching.FunctionCache):
+    """What `Dispatcher.enable_caching` installs, except that a spoilt file or a full disk only costs a compilation."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            return super().load_overload(signature, context)
+        except Exception:
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(OSError, EOFError, pickle.UnpicklingError):
+            super().save_overload(signature, compiled)
 
 
 class _Announcer(event.Listener):

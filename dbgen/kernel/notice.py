@@ -15,4 +15,4 @@ def compiling() -> None:
     if _pending:
         _pending = False
         newline = "\r\x1b[K" if sys.stderr.isatty() else ""
-        print(f"{newline}Compiling for this processor: up to a minute, the first time only.", file=sys.stderr, flush=True)
+        print(f"{newline}Compiling for this processor: up to a minute, the first time only.", file=sys.stderr)

@@ -217,9 +217,7 @@ def _carry_back(windows: Windows, link: Span, smaller: Span, found: Span) -> Non
 
 
 @inline
-def _return_from_last(
-    sources: Sources, windows: Windows, frame: Span, link: Span, onward: int, found: Span
-) -> None:
+def _return_from_last(sources: Sources, windows: Windows, frame: Span, link: Span, onward: int, found: Span) -> None:
     """A frame for one piece left is a single word, and a further jump wins."""
     last = windows.table + link[CHILD] * WINDOW_FIELDS
     lost = source_tile(sources, frame[_KEY], last[FIRST_KEY]) + frame[_ROW]

@@ -25,9 +25,7 @@ def count_paths(own: int, other: int, kings: int, depth: int, rules: Rules) -> i
 
 
 @kernel
-def _count_paths(
-    own: int, other: int, kings: int, depth: int, crowned_continues: bool, lists: Span, left: Span
-) -> int:
+def _count_paths(own: int, other: int, kings: int, depth: int, crowned_continues: bool, lists: Span, left: Span) -> int:
     total, ply = 0, 0
     while True:
         count = successors(own, other, kings, crowned_continues, lists + ply * MOVE_LIST_WORDS)

@@ -2,6 +2,7 @@
 
 import threading
 import weakref
+from collections import OrderedDict
 
 import numpy as np
 
@@ -27,22 +28,29 @@ from dbgen.store.lookup import (
     Cache,
     Lookup,
 )
-from dbgen.store.table import Table
+from dbgen.store.table import Page, Table
 
 MIN_CACHE_BYTES = 1 << 17
+_PAGE_SHARE = 0.2
+_PAGE_OVERHEAD_BYTES = 1200
 _ID_SHAPE = (13,) * 4
 
 
 class BlockCache:
-    """Shared by all threads. It never holds more than `size` bytes, and only what it touches is resident."""
+    """Shared by all threads. It never holds more than `size` bytes, and only what it touches is resident.
+
+    Most of that is for decoded blocks. A share keeps whole index pages with their payloads, still compressed.
+    """
 
     def __init__(self, directory: TableDirectory, size: int) -> None:
         if size < MIN_CACHE_BYTES:
             raise InputError(f"a block cache needs at least {MIN_CACHE_BYTES // 1024}K, not {size} bytes")
         self.directory = directory
-        self.size = size
+        self._pages: OrderedDict[tuple[int, int], Page] = OrderedDict()
+        self._page_room = int(size * _PAGE_SHARE)
+        self._paging = threading.Lock()
         directory_bits = (size // 64).bit_length() - 1
-        slot_count = (size - (8 << directory_bits)) // (8 * SLOT_WORDS + 8)
+        slot_count = (size - self._page_room - (8 << directory_bits)) // (8 * SLOT_WORDS + 8)
         entries = Span.zeros(1 << directory_bits, sparse=True)
         slots = Span.zeros(slot_count * SLOT_WORDS)
         self.cache = Cache(
@@ -73,6 +81,29 @@ class BlockCache:
         if identity not in self._tables:
             self._tables[identity] = self.directory.open(slice_of(identity))
         return self._tables[identity]
+
+    def read(self, identity: int, block: int) -> tuple[bytes, bytes]:
+        """The codes of a block's index page, and its own decompressed payload."""
+        table, key = self.table(identity), (identity, block // PAGE_BLOCKS)
+        page = self._pages.get(key)
+        if page is None:
+            page = table.page(key[1])
+            self._keep(key, page)
+        try:
+            return page.codes, table.packed(page, block)
+        except DamagedTableError:
+            self._keep(key, None)  # so that a repaired file is read afresh
+            raise
+
+    def _keep(self, key: tuple[int, int], page: Page | None) -> None:
+        with self._paging:
+            if key in self._pages:
+                self._page_room += _bytes_of(self._pages.pop(key))
+            if page is not None:
+                self._pages[key] = page
+                self._page_room -= _bytes_of(page)
+            while self._page_room < 0:
+                self._page_room += _bytes_of(self._pages.popitem(last=False)[1])
 
     def reader(self) -> "Reader":
         """The calling thread's own."""
@@ -134,14 +165,15 @@ class _Fetcher:
     def fetch(self) -> None:
         try:
             mailbox, page_codes, packed = self._views
-            table, block = self.blocks.table(mailbox[SLICE]), mailbox[BLOCK]
-            page, index = divmod(block, PAGE_BLOCKS)
-            offset, page_codes[:], lengths = table.page(page)
-            data = table.packed(block, offset + sum(lengths[:index]), lengths[index]) if lengths[index] else b""
+            page_codes[:], data = self.blocks.read(mailbox[SLICE], mailbox[BLOCK])
             packed[: len(data)] = data
             mailbox[WORDS] = len(data) // 8
         except BaseException as error:
             self.error = error
+
+
+def _bytes_of(page: Page) -> int:
+    return len(page.payloads) + _PAGE_OVERHEAD_BYTES
 
 
 def id_of(slice_: Slice) -> int:

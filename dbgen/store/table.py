@@ -4,8 +4,12 @@ import os
 import struct
 import threading
 import zlib
+from array import array
+from collections.abc import Sequence
 from functools import lru_cache
+from itertools import accumulate
 from pathlib import Path
+from typing import NamedTuple
 
 import zstandard
 
@@ -29,6 +33,12 @@ _MAX_OPEN_FILES = 32
 _MAX_BLOCK_BYTES = 2 * 256 * 256 // 8
 _READ_BYTES = 1 << 22
 _PAGE = struct.Struct(f"<Q{PAGE_LENGTHS - PAGE_CODES}s{PAGE_BLOCKS}H")
+
+
+class Page(NamedTuple):
+    codes: bytes
+    starts: Sequence[int]  # of each block's payload, and then the end of the last
+    payloads: bytes
 
 
 class _PerThread(threading.local):
@@ -77,19 +87,17 @@ class Table:
         if size != self.header.file_bytes:
             raise DamagedTableError(self.path, f"it has {size:,} bytes, not {self.header.file_bytes:,}")
 
-    def page(self, number: int) -> tuple[int, bytes, list[int]]:
-        """The offset of the page's first payload, and the code and payload length of each of its blocks."""
-        data = self._read(HEADER_BYTES + number * PAGE_BYTES, PAGE_BYTES)
-        if not is_sealed(data, number):
-            raise self._damaged(f"index page {number} fails its checksum")
-        offset, codes, *lengths = _PAGE.unpack_from(data)
-        if max(codes) >= FIRST_UNKNOWN_CODE:
-            raise UnsupportedFormatError(f"{self.path} uses a codec that needs a later Crownhead")
-        return offset, codes, lengths
+    def page(self, number: int) -> Page:
+        """An index page with all its payloads, in one read: a disk takes hardly longer for them than for one."""
+        offset, codes, lengths = self._index_page(number)
+        return Page(codes, array("I", accumulate(lengths, initial=0)), self._read(offset, sum(lengths)))
 
-    def packed(self, block: int, offset: int, length: int) -> bytes:
-        """The decompressed payload of a block."""
-        data = self._read(offset, length)
+    def packed(self, page: Page, block: int) -> bytes:
+        """The decompressed payload of a block of that page; nothing if it has none."""
+        index = block % PAGE_BLOCKS
+        data = page.payloads[page.starts[index] : page.starts[index + 1]]
+        if not data:
+            return data
         if not is_sealed(data, block):
             raise self._damaged(f"block {block} fails its checksum")
         try:
@@ -104,12 +112,22 @@ class Table:
         """Check every byte of the file, without decoding any."""
         pages = page_count(self.header.slice)
         for number in range(pages):
-            self.page(number)
+            self._index_page(number)
         checksum, end = 0, self.header.file_bytes
         for offset in range(HEADER_BYTES + pages * PAGE_BYTES, end, _READ_BYTES):
             checksum = zlib.crc32(self._read(offset, min(_READ_BYTES, end - offset)), checksum)
         if checksum != self.header.payload_checksum:
             raise self._damaged("its blocks fail their checksum")
+
+    def _index_page(self, number: int) -> tuple[int, bytes, list[int]]:
+        """The offset of its first payload, and the code and payload length of each of its blocks."""
+        data = self._read(HEADER_BYTES + number * PAGE_BYTES, PAGE_BYTES)
+        if not is_sealed(data, number):
+            raise self._damaged(f"index page {number} fails its checksum")
+        offset, codes, *lengths = _PAGE.unpack_from(data)
+        if max(codes) >= FIRST_UNKNOWN_CODE:
+            raise UnsupportedFormatError(f"{self.path} uses a codec that needs a later Crownhead")
+        return offset, codes, lengths
 
     def _read(self, offset: int, length: int) -> bytes:
         # The file may have been closed since its header was checked, and another may have its name by now.

@@ -1,7 +1,7 @@
 """Between a tile's planes and the blocks of its slice's table."""
 
 from collections.abc import Iterator
-from itertools import accumulate
+from itertools import accumulate, groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -116,14 +116,12 @@ def _block_numbers(tile: Tile) -> np.ndarray:
 
 
 def _read_batch(table: Table, numbers: list[int], batch: _Batch) -> None:
-    page_read, block_codes, packed = -1, [], []
-    for number in numbers:
-        page, index = divmod(number, PAGE_BLOCKS)
-        if page != page_read:
-            offset, codes, lengths = table.page(page)
-            page_read, offsets = page, list(accumulate(lengths, initial=offset))
-        block_codes.append(codes[index])
-        packed.append(table.packed(number, offsets[index], lengths[index]) if lengths[index] else b"")
+    block_codes, packed = [], []
+    for page_number, on_page in groupby(numbers, lambda number: number // PAGE_BLOCKS):
+        page = table.page(page_number)
+        for number in on_page:
+            block_codes.append(page.codes[number % PAGE_BLOCKS])
+            packed.append(table.packed(page, number))
     batch.codes.array[: len(numbers)] = block_codes
     batch.starts.array[: len(numbers) + 1] = list(accumulate((len(data) // 8 for data in packed), initial=0))
     words = np.frombuffer(b"".join(packed), np.int64)

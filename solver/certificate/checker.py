@@ -105,7 +105,8 @@ def _replay(root: Position, goal: Goal, strategy: Strategy, is_leaf_table: Span,
         pieces, rest = stack[2 * state[HEIGHT] - 2 :][:2].tolist()
         black_to_move = root.black_to_move == (goal.prover_first == bool(rest & PROVER_MOVES))
         own, other, kings = pieces & BOARD, pieces >> 32, rest & BOARD
-        masks = (own, other, kings) if black_to_move else (turned(other), turned(own), turned(kings))
-        raise CertificateError(f"the certificate {_FAULTS[outcome].format(Position(*masks, black_to_move))}")
+        if not black_to_move:
+            own, other, kings = turned(other), turned(own), turned(kings)
+        raise CertificateError(f"the certificate {_FAULTS[outcome].format(Position(own, other, kings, black_to_move))}")
     if (state[POSITIONS], state[CHOICES]) != (strategy.positions, len(strategy.choices)):
         raise CertificateError("the certificate has moves or positions that its root does not lead to")

@@ -25,7 +25,7 @@ Made = TypeVar("Made")
 _SCORE_ONLY_ROUNDS = 3
 _ROUNDS_KEPT = 3
 # At scale 1, in each round.
-_GAMES, _SEARCHES, _STEPS = 2000, 4000, 12_000
+_GAMES, _SEARCHES, _STEPS = 1200, 3000, 12_000
 # The pieces that the tables are taken to cover, and how often.
 _TABLE_PIECES = {3: 0.03, 4: 0.05, 5: 0.04, 6: 0.33, 7: 0.05, 8: 0.5}
 _RANDOM_ENDINGS = 0.08
@@ -45,7 +45,9 @@ class _Round:
 
     def search(self, games: list[Game], number: int) -> Samples:
         generator = np.random.default_rng([*self._seed, 1, number])
-        root, table_pieces = self._ending(generator) if generator.random() < _RANDOM_ENDINGS else _root(games, generator)
+        root, table_pieces = (
+            self._ending(generator) if generator.random() < _RANDOM_ENDINGS else _root(games, generator)
+        )
         return self._with_oracle(table_pieces, partial(search_samples, root=tuple(root.tolist()), generator=generator))
 
     def _ending(self, generator: np.random.Generator) -> tuple[np.ndarray, int]:
@@ -98,10 +100,10 @@ def main() -> None:
     parser.add_argument("output", type=Path, help="a .npy file, rewritten after each round")
     parser.add_argument("--db", help="the tables; the shipped weights were fitted with 8 pieces")
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--rounds", type=int, default=10)
+    parser.add_argument("--rounds", type=int, default=9)
     parser.add_argument("--scale", type=float, default=1, help="of the work in each round")
     arguments = parser.parse_args()
-    with open_database(arguments.db, cache=free_memory() // 2) as database:
+    with open_database(arguments.db, cache=free_memory() // 3) as database:
         fit(
             blocks_of(database),
             arguments.seed,

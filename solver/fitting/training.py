@@ -53,7 +53,13 @@ class Trainer:
         errors = np.where(np.isnan(targets), 0, deeper @ last.T + last_bias - targets)
         deeper_errors = errors @ last * (deeper > 0)
         hidden_errors = deeper_errors @ second.T * (hidden > 0)
-        slopes = inputs.T @ hidden_errors, hidden.T @ deeper_errors, deeper_errors.sum(0), errors.T @ deeper, errors.sum(0)
+        slopes = (
+            inputs.T @ hidden_errors,
+            hidden.T @ deeper_errors,
+            deeper_errors.sum(0),
+            errors.T @ deeper,
+            errors.sum(0),
+        )
         np.concatenate([slope.reshape(-1) for slope in slopes], out=self._gradient)
         return errors
 

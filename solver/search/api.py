@@ -13,10 +13,9 @@ from solver.position import Position, after, in_movers_frame
 from solver.probe.database import Database, blocks_of
 from solver.result import Result
 from solver.search.alphabeta import CERTAIN, MAX_DEPTH, Plies, alpha_beta
-from solver.search.attempt import Attempt
+from solver.search.attempt import CLOSURE_SHARE, Attempt, load_rare_kernels
 from solver.search.crew import Crew
 from solver.search.dfpn import POSITIONS, Searcher
-from solver.search.network import shipped_weights
 from solver.search.proof import Opinion, Proof
 
 MIN_MEMORY = 4 << 20
@@ -56,6 +55,7 @@ def prove(
     table_pieces = blocks.most_pieces if max_pieces is None else min(blocks.most_pieces, max_pieces)
     if not _warm.is_set():
         _prove(_TRIVIAL, blocks, 0, float("inf"), 1, MIN_MEMORY, None, False)
+        load_rare_kernels()
         _warm.set()
     return _prove(position, blocks, table_pieces, seconds, threads, memory, stop, progress)
 
@@ -78,7 +78,7 @@ def _prove(
 
     with (
         progress_bar(progress, "Proving", None, "positions", delay=0.5) as bar,
-        closing(Crew(blocks, table_pieces, shipped_weights(), threads, tick)) as crew,
+        closing(Crew(blocks, table_pieces, threads, memory // CLOSURE_SHARE, tick)) as crew,
     ):
         attempt = Attempt(position, blocks, crew, memory)
         crew.work_until(start + seconds, stop)

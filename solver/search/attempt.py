@@ -1,5 +1,6 @@
 """One attempt at a position: search in rounds, and certify each question as it is settled."""
 
+from collections import Counter
 from dataclasses import dataclass
 from functools import partial
 
@@ -12,16 +13,29 @@ from solver.position import Move, Position, after, in_movers_frame
 from solver.result import Result
 from solver.search.crew import Crew
 from solver.search.dfpn import EXPANSIONS, VISITS, Searcher, search
-from solver.search.transpositions import ENTRY_BYTES, Transpositions
-from solver.search.walk import BYTES_A_SLOT, CHOICES, COMPLETE, OUT_OF_ROOM, POSITIONS, Claim, main_successor, walk
+from solver.search.transpositions import ENTRY_BYTES, Transpositions, forget_wins
+from solver.search.walk import (
+    BYTES_A_SLOT,
+    CHOICES,
+    COMPLETE,
+    LOWEST_REOPENED,
+    OUT_OF_ROOM,
+    POSITIONS,
+    Claim,
+    main_successor,
+    reopen_all,
+    walk,
+)
 
 _FIRST_TABLE_BYTES = 1 << 22
 _TABLE_GROWTH = 4
 _FIRST_CLAIM_SLOTS = 1 << 12
 _LEAST_VISITS = 10_000
-# Of the memory: the table has half, and its smaller forerunner, two claims and the checker an eighth each.
-_TABLE_SHARE, _CLAIM_SHARE = 2, 8
-_RESULTS = {frozenset(goals): result for result, goals in GOALS.items()} | {frozenset(): Result.UNKNOWN}
+_WALKS_BEFORE_STARTING_OVER = 12
+# Of the memory, the table has half and the closures an eighth. Each of two claims has an eighth, and the last
+# serves in turn the checker and the table's smaller forerunner.
+_TABLE_SHARE, _CLAIM_SHARE, CLOSURE_SHARE = 2, 8, 8
+_RESULTS = {frozenset(goals): result for result, goals in (*GOALS.items(), (Result.UNKNOWN, ()))}
 
 
 @dataclass(frozen=True)
@@ -31,12 +45,20 @@ class _Proved:
     tables: dict[str, str]
 
 
+def load_rare_kernels() -> None:
+    """Those that a short proof never reaches, so that none is compiled on a long proof's clock."""
+    table = Transpositions.new(0).grown(0)
+    forget_wins(table, table.capacity, 1)
+    reopen_all(table, Claim.new(True, 1))
+
+
 class Attempt:
     def __init__(self, position: Position, blocks: BlockCache, crew: Crew, memory: int) -> None:
         self._position, self._blocks, self._crew, self._memory = position, blocks, crew, memory
         self._root = in_movers_frame(position)
         self._table = Transpositions.new(min(_FIRST_TABLE_BYTES, memory // _TABLE_SHARE))
         self._claim_slots = _FIRST_CLAIM_SLOTS
+        self._failed_walks: Counter[Goal] = Counter()
         self._proved: dict[Goal, _Proved] = {}
 
     @property
@@ -54,8 +76,9 @@ class Attempt:
             visits = self._make_room() // len(asked)
             answers = self._crew.run([partial(self._search, defending, visits) for defending in asked])
             questions.reverse()
-            for defending, holds in sorted({pair for pair in zip(asked, answers, strict=True) if pair[1] is not None}):
-                if defending in questions and not self.result.exact and self._certify(Goal(defending == holds, holds)):
+            settled = {question: holds for question, holds in zip(asked, answers, strict=True) if holds is not None}
+            for defending, holds in settled.items():
+                if not self.result.exact and self._certify(Goal(defending == holds, holds)):
                     questions.remove(defending)
 
     def certificate(self) -> Certificate | None:
@@ -103,6 +126,7 @@ class Attempt:
             fits_more = 8 * self._claim_slots * BYTES_A_SLOT <= self._memory // _CLAIM_SHARE
             self._claim_slots *= 8 if fits_more else 2
         if outcome != COMPLETE:
+            self._repair(goal, claim)
             return False
         used = np.flatnonzero(claim.slices.array).tolist()
         tables = {str(slice_of(each)): f"{self._blocks.table(each).header.tally.digest:016x}" for each in used}
@@ -112,6 +136,13 @@ class Attempt:
             return False
         self._proved = self._proved | proved if goal.holding else proved
         return True
+
+    def _repair(self, goal: Goal, claim: Claim) -> None:
+        self._failed_walks[goal] += 1
+        if claim.counts[LOWEST_REOPENED]:
+            forget_wins(self._table, self._table.capacity, claim.counts[LOWEST_REOPENED])
+        elif self._failed_walks[goal] % _WALKS_BEFORE_STARTING_OVER == 0 and not self._crew.out_of_time:
+            reopen_all(self._table, claim)
 
     def _walk(self, claim: Claim, goal: Goal, searcher: Searcher) -> int:
         return walk(searcher.oracle, self._table, claim, self._root, goal.prover_first, self._crew.pause)

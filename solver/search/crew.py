@@ -6,12 +6,11 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from typing import TypeVar
 
-import numpy as np
-
 from dbgen.kernel.spans import Span
 from dbgen.store.reader import BlockCache, Reader
 from solver.search.dfpn import Searcher
 from solver.search.leaves import Oracle
+from solver.search.network import shipped_weights
 
 Answer = TypeVar("Answer")
 
@@ -22,11 +21,12 @@ class Crew:
     """Runs jobs, each with a searcher of its own. Kernels return soon after `pause[0]` is set."""
 
     def __init__(
-        self, blocks: BlockCache, table_pieces: int, weights: np.ndarray, threads: int, tick: Callable[[], None]
+        self, blocks: BlockCache, table_pieces: int, threads: int, closure_bytes: int, tick: Callable[[], None]
     ) -> None:
         self.pause = Span.zeros(1)
         self.readers = [Reader(blocks) for _ in range(threads)]
-        self.searchers = [Searcher.new(Oracle.new(reader.lookup, table_pieces, weights)) for reader in self.readers]
+        oracles = (Oracle.new(reader.lookup, table_pieces, shipped_weights()) for reader in self.readers)
+        self.searchers = [Searcher.new(oracle, closure_bytes // threads) for oracle in oracles]
         self._tick = tick
         self._pool = ThreadPoolExecutor(threads)
         self._deadline = float("inf")

@@ -9,7 +9,9 @@ from typing import NamedTuple
 from dbgen.kernel.jit import inline, kernel
 from dbgen.kernel.shared import atomic_load, prefetch
 from dbgen.kernel.spans import Span
+from dbgen.kernel.words import highest_bit
 from dbgen.rules.moves import MOVE_LIST_WORDS, successor, successors
+from solver.search.closure import GENERATED, MEMBERS, Closure, close
 from solver.search.leaves import Oracle, leaf_numbers
 from solver.search.numbers import (
     HELD,
@@ -19,6 +21,7 @@ from solver.search.numbers import (
     WON,
     anchor_of,
     held_if,
+    is_final,
     is_held,
     is_open,
     is_won,
@@ -72,7 +75,13 @@ EXPANSIONS, VISITS, POSITIONS, JOURNAL_LENGTH = range(4)
 # An entry of the journal, which fitting reads: key, own, other, kings, defending, numbers, effort.
 JOURNAL_WORDS = 7
 
+# A small margin chooses moves better, and a large one climbs up and down the tree less.
+_EPSILON = 0.35
 _MAX_ANCHOR_HOPS = 32
+_RECENT_LEAVES = 1 << 16
+# A closure is tried from this effort up, with so many members for each expansion; the next of its size waits so
+# many visits for each member.
+_CLOSURE_EFFORT, _CLOSURE_ROOM, _CLOSURE_WAIT = 256, 4, 8
 # Another thread below a move makes it look this much dearer, where every move will have to be searched anyway.
 _CROWDING = 1024.0
 
@@ -83,14 +92,18 @@ class Searcher(NamedTuple):
     oracle: Oracle
     path: Path
     moves: Span
+    recent_leaves: Span  # (key, numbers), direct-mapped: a position is often visited again soon
     counters: Span
+    closure: Closure
+    closure_due: Span  # [log2 of its size]: the count of visits from which a closure may be tried again
     journal: Span
     journal_capacity: int
 
     @classmethod
-    def new(cls, oracle: Oracle, journal_capacity: int = 0) -> "Searcher":
+    def new(cls, oracle: Oracle, closure_bytes: int, journal_capacity: int = 0) -> "Searcher":
         journal = Span.zeros(journal_capacity * JOURNAL_WORDS)
-        return cls(oracle, Path.new(), Span.zeros(MOVE_LIST_WORDS), Span.zeros(8), journal, journal_capacity)
+        scratch = Span.zeros(MOVE_LIST_WORDS), Span.zeros(2 * _RECENT_LEAVES), Span.zeros(8)
+        return cls(oracle, Path.new(), *scratch, Closure.new(closure_bytes), Span.zeros(64), journal, journal_capacity)
 
 
 @kernel
@@ -124,6 +137,9 @@ def search(
         if not is_open(numbers) and expansions == 0:
             counters[EXPANSIONS] += 1
         slot = record(table, frame[KEY], numbers, expansions)
+        if is_open(numbers) and own_cost(numbers, True) < own_cost(numbers, False):
+            _try_closure(searcher, table, path.children + frame[NODE], defending, effort_at(table, slot), pause)
+            numbers = numbers_at(table, slot) if is_final(numbers_at(table, slot)) else numbers
         if counters[JOURNAL_LENGTH] < searcher.journal_capacity:
             _write_journal(searcher, path.children + frame[NODE], defending, numbers, effort_at(table, slot))
         busy = busy_count(table, frame[KEY])
@@ -132,6 +148,21 @@ def search(
         if depth == 0:
             return -1 if is_open(numbers) else int(is_held(numbers))
         depth, defending = depth - 1, not defending
+
+
+@inline
+def _try_closure(
+    searcher: Searcher, table: Transpositions, node: Span, defending: bool, effort: float, pause: Span
+) -> None:
+    """At a position that has resisted for a while, with room in proportion. Each size has an equal share of time."""
+    if effort < _CLOSURE_EFFORT:
+        return
+    closure, counters = searcher.closure, searcher.counters
+    scale = min(highest_bit(int(effort * _CLOSURE_ROOM)), highest_bit(closure.capacity))
+    if searcher.closure_due[scale] <= counters[VISITS]:
+        close(searcher.oracle, table, closure, (node[OWN], node[OTHER], node[KINGS]), defending, 1 << scale, pause)
+        searcher.closure_due[scale] = counters[VISITS] + _CLOSURE_WAIT * closure.state[MEMBERS]
+        counters[POSITIONS] += closure.state[GENERATED]
 
 
 @inline
@@ -158,6 +189,7 @@ def _enter(
         own, other, kings = successor(searcher.moves, index)
         _describe(child, own, other, kings, not defending)
         prefetch(bucket_of(table, child[CHILD_KEY]))
+        prefetch(_recent_leaf(searcher, child))
     push(path, depth, node[CHILD_KEY])
     busy_count(table, frame[KEY])[0] += 1
     slot = claim(table, frame[KEY])
@@ -173,11 +205,25 @@ def _enter(
 
 
 @inline
+def _recent_leaf(searcher: Searcher, child: Span) -> Span:
+    return searcher.recent_leaves + 2 * (child[CHILD_KEY] >> 9 & _RECENT_LEAVES - 1)
+
+
+@inline
+def _as_leaf(searcher: Searcher, child: Span, defending: bool) -> int:
+    recent = _recent_leaf(searcher, child)
+    if recent[0] != child[CHILD_KEY]:
+        recent[0] = child[CHILD_KEY]
+        recent[1] = leaf_numbers(searcher.oracle, child[OWN], child[OTHER], child[KINGS], defending)
+    return recent[1]
+
+
+@inline
 def _recall(path: Path, table: Transpositions, key: int) -> tuple[int, int]:
     """What the table says of a child, or UNSEEN; and the depth of the frame on which that rests, or OFF_PATH."""
     slot = find(table, key)
     numbers = UNSEEN if slot == ABSENT else numbers_at(table, slot)
-    if numbers == UNSEEN or numbers == HELD or is_won(numbers):
+    if numbers == UNSEEN or is_final(numbers):
         return numbers, OFF_PATH
     if is_open(numbers):
         depth = depth_of(path, key)
@@ -201,7 +247,7 @@ def _recall(path: Path, table: Transpositions, key: int) -> tuple[int, int]:
 @inline
 def _weigh_children(searcher: Searcher, table: Transpositions, depth: int, defending: bool) -> tuple[int, int, int]:
     """The frame's numbers; and, if they are open, the offset of the child to search next and its limits."""
-    path, frame, tune = searcher.path, frame_at(searcher.path, depth), searcher.oracle.tune
+    path, frame = searcher.path, frame_at(searcher.path, depth)
     first, end = frame[CHILDREN], frame[CHILDREN] + frame[CHILD_COUNT] * CHILD_WORDS
     # Spare the network and the tables if the table of transpositions has the answer.
     for at in range(first, end, CHILD_WORDS):
@@ -215,7 +261,7 @@ def _weigh_children(searcher: Searcher, table: Transpositions, depth: int, defen
         child = path.children + at
         if child[RECALLED] == UNSEEN:
             if child[LEAF] == UNSEEN:
-                child[LEAF] = leaf_numbers(searcher.oracle, child[OWN], child[OTHER], child[KINGS], not defending)
+                child[LEAF] = _as_leaf(searcher, child, not defending)
             child[RECALLED] = child[LEAF]
             if succeeds(child[LEAF], defending):
                 return child[LEAF] + (not defending), 0, 0
@@ -240,7 +286,7 @@ def _weigh_children(searcher: Searcher, table: Transpositions, depth: int, defen
             else:
                 second = min(cost, second)
     limits, chosen = frame[LIMITS], path.children[best + RECALLED]
-    own_limit = min(own_cost(limits, defending), second * (tune[2] if defending else tune[3]) + 1)
+    own_limit = min(own_cost(limits, defending), second * (1 + _EPSILON) + 1)
     opposing_limit = max(own_cost(limits, not defending) - total, 0.0) + own_cost(chosen, not defending)
     return numbers_for(defending, cheapest, total), best, numbers_for(defending, own_limit, opposing_limit)
 

@@ -31,15 +31,11 @@ class Oracle(NamedTuple):
     failed: Span  # set for good once a lookup has FAILED; every answer since is worthless
     move_lists: Span
     levels: Span
-    tune: Span
 
     @classmethod
     def new(cls, lookup: Lookup, table_pieces: int, weights: np.ndarray) -> "Oracle":
         scratch = (Span.zeros(MAX_CAPTURES_IN_A_ROW * words) for words in (MOVE_LIST_WORDS, _LEVEL_WORDS))
-        return cls(lookup, table_pieces, Network.of(weights), Span.zeros(1), *scratch, TUNE)
-
-
-TUNE = Span(np.array([1, 1, 1.5, 1.5, 0, 0, 0, 0], np.float32))
+        return cls(lookup, table_pieces, Network.of(weights), Span.zeros(1), *scratch)
 
 
 @inline
@@ -76,7 +72,7 @@ def _quiet_numbers(oracle: Oracle, own: int, other: int, kings: int, defending: 
         return settled_numbers(score, defending)
     look_at(oracle.network, own, other, kings, oracle.table_pieces)
     holds = MOVER_HOLDS if defending else OTHER_HOLDS
-    return _cost_bits(oracle.tune[0] * output(oracle.network, holds)) | _cost_bits(oracle.tune[1] * output(oracle.network, holds + 1)) << 32
+    return _cost_bits(output(oracle.network, holds)) | _cost_bits(output(oracle.network, holds + 1)) << 32
 
 
 @inline
@@ -87,7 +83,9 @@ def _with_option(numbers: int, option: int, defending: bool) -> int:
     if not is_open(option):
         return numbers
     own = min(own_cost(numbers, defending), own_cost(option, defending))
-    return numbers_for(defending, own, min(own_cost(numbers, not defending) + own_cost(option, not defending), MAX_COST))
+    return numbers_for(
+        defending, own, min(own_cost(numbers, not defending) + own_cost(option, not defending), MAX_COST)
+    )
 
 
 @routine

@@ -37,6 +37,12 @@ def win_cost(numbers: int) -> float:
 
 
 @inline
+def doublings(number: float) -> float:
+    """The base-2 logarithm, to within a tenth."""
+    return (float_bits(number) - float_bits(1.0)) / (1 << 23)
+
+
+@inline
 def is_held(numbers: int) -> bool:
     return numbers & _LOW_HALF == 0
 

@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from dbgen.kernel.floats import bits_float, float_bits
-from dbgen.kernel.jit import inline, kernel
+from dbgen.kernel.jit import inline, kernel, routine
 from dbgen.kernel.shared import atomic_load, atomic_replace, atomic_store
 from dbgen.kernel.spans import Span
 from dbgen.kernel.words import mix, shift_down
-from solver.search.numbers import UNSEEN, is_final, is_open
+from solver.search.numbers import UNSEEN, is_final, is_open, is_won, open_numbers
 
 ENTRY_BYTES = 16
 ABSENT = -1
@@ -21,7 +21,7 @@ ABSENT = -1
 _EFFORT = 0xFF
 _EFFORT_SHIFT, _ONE_BITS = 20, 0x3F800000
 # Settled entries are the proof, so a full bucket gives them up last.
-_SETTLED_BONUS = 24
+_SETTLED_BONUS = 48
 _BUSY_BITS = 14
 
 
@@ -81,6 +81,13 @@ def numbers_at(table: Transpositions, slot: int) -> int:
 
 
 @inline
+def recall(table: Transpositions, key: int) -> int:
+    """Its numbers, or UNSEEN."""
+    slot = find(table, key)
+    return UNSEEN if slot == ABSENT else numbers_at(table, slot)
+
+
+@inline
 def effort_at(table: Transpositions, slot: int) -> float:
     return bits_float(_ONE_BITS + ((table.entries[2 * slot] & _EFFORT) << _EFFORT_SHIFT)) - 1
 
@@ -110,7 +117,7 @@ def overwrite(table: Transpositions, slot: int, numbers: int) -> None:
     atomic_store(table.entries + 2 * slot + 1, numbers)
 
 
-@inline
+@routine
 def record(table: Transpositions, key: int, numbers: int, expansions: int) -> int:
     """What another thread has settled for good stands. Returns the slot."""
     slot = claim(table, key)
@@ -119,6 +126,18 @@ def record(table: Transpositions, key: int, numbers: int, expansions: int) -> in
         bits = float_bits(effort_at(table, slot) + expansions + 1) - _ONE_BITS + (1 << _EFFORT_SHIFT - 1)
         table.entries[2 * slot] = key | min(bits >> _EFFORT_SHIFT, _EFFORT)
     return slot
+
+
+@kernel
+def forget_wins(table: Transpositions, capacity: int, lowest: int) -> None:
+    """Reopen every win from this rank up, as cheap to find again.
+
+    Any of them may rest on an entry that has been evicted, and would let that position be won in a circle.
+    """
+    for slot in range(capacity):
+        numbers = numbers_at(table, slot)
+        if is_won(numbers) and numbers >= lowest:
+            overwrite(table, slot, open_numbers(2.0**40, numbers))
 
 
 @kernel

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dbgen.kernel.jit import inline, kernel
+from dbgen.kernel.jit import inline, kernel, routine
 from dbgen.kernel.shared import atomic_load
 from dbgen.kernel.spans import Span
 from dbgen.kernel.words import deposit, extract, mix, popcount, shift_down, turn
@@ -16,11 +16,12 @@ from dbgen.rules.board import BOARD
 from dbgen.rules.moves import MAX_MOVES, MOVE_LIST_WORDS, can_move, must_capture, successor, successors
 from dbgen.store.lookup import MISSING, SLICE_IDS, slice_id
 from solver.search.leaves import Oracle, known_score, leaf_numbers, settled_numbers
-from solver.search.numbers import HELD, UNSEEN, is_open, open_numbers, succeeds
-from solver.search.transpositions import ABSENT, Transpositions, effort_at, find, key_of, numbers_at, overwrite
+from solver.search.numbers import HELD, UNSEEN, is_open, is_won, open_numbers, succeeds
+from solver.search.transpositions import ABSENT, Transpositions, effort_at, find, key_of, numbers_at, overwrite, recall
 
 COMPLETE, UNSUPPORTED, OUT_OF_ROOM, STOPPED = range(4)
-POSITIONS, CHOICES = range(2)
+# Counts. LOWEST_REOPENED is the numbers of the win of lowest rank that was not supported, or 0.
+POSITIONS, CHOICES, LOWEST_REOPENED = range(3)
 BYTES_A_SLOT = 16 + 1 + 16
 
 _NO_PARENT = BOARD
@@ -46,7 +47,7 @@ class Claim(NamedTuple):
     @classmethod
     def new(cls, holding: bool, slots: int) -> "Claim":
         stack, choices = Span.zeros(2 * (slots + MAX_MOVES), sparse=True), Span.zeros(slots, np.uint8)
-        scratch = Span.zeros(2), Span.zeros(SLICE_IDS, np.uint8), Span.zeros(MOVE_LIST_WORDS)
+        scratch = Span.zeros(3), Span.zeros(SLICE_IDS, np.uint8), Span.zeros(MOVE_LIST_WORDS)
         return cls(holding, Span.zeros(2 * slots), slots, stack, choices, *scratch)
 
 
@@ -70,7 +71,7 @@ def _slot_of(claim: Claim, pieces: int, identity: int) -> int:
     return slot
 
 
-@inline
+@routine
 def _sorted_successors(own: int, other: int, kings: int, crowned_continues: bool, moves: Span) -> int:
     """Ascending, with no position twice."""
     count = 0
@@ -86,10 +87,9 @@ def _sorted_successors(own: int, other: int, kings: int, crowned_continues: bool
     return count
 
 
-@inline
+@routine
 def _numbers(oracle: Oracle, table: Transpositions, own: int, other: int, kings: int, defending: bool) -> int:
-    slot = find(table, key_of(own, other, kings, defending))
-    numbers = UNSEEN if slot == ABSENT else numbers_at(table, slot)
+    numbers = recall(table, key_of(own, other, kings, defending))
     if numbers == UNSEEN or is_open(numbers):
         return leaf_numbers(oracle, own, other, kings, defending)
     return numbers
@@ -136,7 +136,7 @@ def _choose(
     return best
 
 
-@inline
+@routine
 def _reopen(table: Transpositions, claim: Claim, slot: int) -> None:
     """The position, and the line that led to it, so that the search goes straight there."""
     while slot != _NO_PARENT:
@@ -144,6 +144,9 @@ def _reopen(table: Transpositions, claim: Claim, slot: int) -> None:
         own, other, kings, prover_moves = _unpacked(claim.entries[2 * slot], rest)
         found = find(table, key_of(own, other, kings, prover_moves == claim.holding))
         if found != ABSENT:
+            numbers, lowest = numbers_at(table, found), claim.counts[LOWEST_REOPENED]
+            if numbers != UNSEEN and is_won(numbers) and (lowest == 0 or numbers < lowest):
+                claim.counts[LOWEST_REOPENED] = numbers
             overwrite(table, found, open_numbers(1.0, 1.0))
         claim.entries[2 * slot + 1] = rest | _NO_PARENT << 32
         slot = shift_down(rest, 32)
@@ -204,6 +207,14 @@ def walk(
             outcome = UNSUPPORTED
             _reopen(table, claim, slot)
     return outcome
+
+
+@kernel
+def reopen_all(table: Transpositions, claim: Claim) -> None:
+    """A walk reopens only the lines that it took, and other lines may lead to the same gap."""
+    for slot in range(claim.slots):
+        if claim.entries[2 * slot]:
+            _reopen(table, claim, slot)
 
 
 @kernel

@@ -39,8 +39,6 @@ def test_stats_as_text_and_json(cli, tables):
 def test_the_shipped_references_equal_the_published_counts():
     published = {_slice(row): tuple(int(row[key]) for key in ("win", "loss", "draw")) for row in rows("slice_counts")}
     shipped = {slice_: reference(dbgen.Rules.ENGLISH, slice_) for slice_ in published}
-    if not any(shipped.values()):
-        pytest.skip("no reference digests ship")
     assert {slice_: row and row[:3] for slice_, row in shipped.items()} == published
 
 

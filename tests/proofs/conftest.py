@@ -1,0 +1,15 @@
+import pytest
+
+from solver.search.crew import Crew
+from solver.search.dfpn import VISITS
+
+
+@pytest.fixture
+def limit_visits(monkeypatch):
+    """Ends searches by their work instead of the clock, so that no outcome depends on the machine's speed."""
+
+    def limit(visits):
+        spent = property(lambda crew: sum(searcher.counters[VISITS] for searcher in crew.searchers) > visits)
+        monkeypatch.setattr(Crew, "out_of_time", spent)
+
+    return limit
