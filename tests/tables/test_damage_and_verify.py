@@ -84,8 +84,9 @@ def test_no_flipped_bit_or_cut_gives_a_value(tables, tmp_path):
 
 
 def test_a_table_cut_while_in_use_gives_an_error_and_no_crash(small):
-    with solver.open_database(small) as database:
+    with solver.open_database(small, cache="128K") as database:
         database.probe(solver.Position.from_fen("B:W29,K32:B1,K4"))
+        database.probe_many(*positions((0, 2), (0, 2)))  # pushes it out of the cache
         os.truncate(small / "1m1k-1m1k.table", 600)
         with pytest.raises(solver.DamagedTableError, match="1m1k-1m1k"):
             database.probe_many(*positions((1, 1), (1, 1)), missing=9)

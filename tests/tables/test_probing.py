@@ -138,7 +138,7 @@ def test_every_slice_can_be_probed_with_few_file_descriptors(db, tables):
 @pytest.mark.parametrize("change", ["removed", "changed"])
 def test_a_table_that_changes_under_an_open_database_gives_no_value(small, continue_tables, change):
     path, positions = small / "1m1k-1m1k.table", sample(["1m1k-1m1k"], 1000)
-    with solver.open_database(small) as database:
+    with solver.open_database(small, cache="128K") as database:
         database.probe(Position.from_fen("B:W29,K32:B1,K4"))
         database.probe_many(*sample([each for each in slices_up_to(4) if str(each) != path.stem], 20))
         path.unlink()
@@ -150,7 +150,7 @@ def test_a_table_that_changes_under_an_open_database_gives_no_value(small, conti
 
 def test_an_open_database_takes_up_a_repaired_table(db, small):
     positions = sample(["1m1k-1m1k"], 1000)
-    with solver.open_database(small) as database:
+    with solver.open_database(small, cache="128K") as database:
         flip(small / "1m1k-1m1k.table", 8 * 1000)
         with pytest.raises(solver.DamagedTableError):
             database.probe_many(*positions)
