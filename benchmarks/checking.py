@@ -15,7 +15,8 @@ def measure(tables: Path) -> None:
     if proof.certificate is None:
         raise SystemExit(f"nothing was proved of {_POSITION}")
     with solver.open_database(tables) as database:
-        start = time.perf_counter()
-        positions = solver.check(proof.certificate, database).positions
-    rate = positions / (time.perf_counter() - start)
-    show(f"check, {positions:,} positions, cold block cache", f"{rate / 1e6:.1f} M a second")
+        for cache in ("cold", "warm"):
+            start = time.perf_counter()
+            positions = solver.check(proof.certificate, database).positions
+            rate = positions / (time.perf_counter() - start)
+            show(f"check, {positions:,} positions, {cache} block cache", f"{rate / 1e6:.1f} M a second")

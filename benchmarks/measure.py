@@ -3,12 +3,19 @@
 import os
 import subprocess
 import sys
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from threading import Event, Thread
 
 CROWNHEAD = (sys.executable, "-m", "solver")
+# A child's peak memory starts from its parent's, so the command is started from a process that is small.
+_LAUNCHER = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss)
+"""
 
 
 @dataclass(frozen=True)
@@ -27,22 +34,19 @@ def run(*command: object, environment: dict[str, str] | None = None, watch: Call
             watch()
 
     Thread(target=keep_watch).start()
-    start = time.perf_counter()
-    process = subprocess.Popen(
-        [str(word) for word in command],
-        stdout=subprocess.DEVNULL,
-        stderr=None if watch else subprocess.DEVNULL,
-        env=os.environ | (environment or {}),
-    )
     try:
-        _, status, usage = os.wait4(process.pid, 0)
+        measured = subprocess.run(
+            [sys.executable, "-c", _LAUNCHER, *map(str, command)],
+            stdout=subprocess.PIPE,
+            stderr=None if watch else subprocess.DEVNULL,
+            env=os.environ | (environment or {}),
+        )
     finally:
         finished.set()
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
-        raise SystemExit(f"{command} failed with status {process.returncode}")
-    peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    return Run(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, peak)
+    if measured.returncode:
+        raise SystemExit(f"{command} failed")
+    wall, cpu, peak = map(float, measured.stdout.split())
+    return Run(wall, cpu, int(peak) * (1 if sys.platform == "darwin" else 1024))
 
 
 def show(label: str, figure: str) -> None:

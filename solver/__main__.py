@@ -2,6 +2,6 @@
 
 import sys
 
-from solver.cli.main import main
+from solver.cli.main import run
 
-sys.exit(main())
+sys.exit(run())

@@ -6,22 +6,26 @@ from dbgen.kernel.jit import inline, kernel
 from dbgen.kernel.spans import Span
 from dbgen.kernel.words import popcount, turn
 from dbgen.rules.board import KING_ROW, MAX_PER_SIDE
+from dbgen.rules.moves import captures, must_capture, successor
 from dbgen.store.lookup import (
     CACHED_ONLY,
     FAILED,
     MISSING,
     UNCACHED,
     WANTED,
+    WIN,
     Lookup,
     has_table,
     score,
     slice_id,
+    warm,
 )
 from dbgen.store.reader import Reader
 
 IMPOSSIBLE = 5
 # Positions that are sorted together, and that one call may decode blocks for before Ctrl-C is heard.
 _SORTED_TOGETHER, _DECODED_IN_A_CALL = 1 << 21, 1 << 13
+_GROUP = 16
 
 Arrays = tuple[Span, Span, Span, Span]
 
@@ -44,12 +48,13 @@ def score_arrays(
 def _score_part(reader: Reader, arrays: Arrays, scores: np.ndarray) -> None:
     """First all that the cache can answer; then the rest in block order, so that each block is decoded once."""
     answers, order, wanted = Span(scores.view(np.uint8)), np.arange(len(scores)), np.empty(len(scores), np.int64)
-    _score(reader.lookup, arrays, Span(order), len(order), True, answers, Span(wanted))
+    group = Span(np.empty(4 * _GROUP, np.int64))
+    _score(reader.lookup, arrays, Span(order), len(order), True, group, answers, Span(wanted))
     order = np.flatnonzero(scores == UNCACHED)
     order = order[np.argsort(wanted[order])]
     for start in range(0, len(order), _DECODED_IN_A_CALL):
         indices = order[start : start + _DECODED_IN_A_CALL]
-        if not _score(reader.lookup, arrays, Span(indices), len(indices), False, answers, Span(wanted)):
+        if not _score(reader.lookup, arrays, Span(indices), len(indices), False, group, answers, Span(wanted)):
             raise reader.failure()
 
 
@@ -68,21 +73,45 @@ def _is_possible(own: int, other: int, kings: int) -> bool:
 
 @kernel
 def _score(
-    lookup: Lookup, arrays: Arrays, order: Span, count: int, cached_only: bool, scores: Span, wanted: Span
+    lookup: Lookup, arrays: Arrays, order: Span, count: int, cached_only: bool, group: Span, scores: Span, wanted: Span
 ) -> bool:
-    """False if a lookup FAILED."""
+    """False if a lookup FAILED. A whole group is prepared before any of it is read, so its waits for memory overlap."""
     lookup.mailbox[CACHED_ONLY] = cached_only
-    for at in range(count):
-        index = order[at]
-        own, other, kings = _in_movers_frame(arrays, index)
-        if not _is_possible(own, other, kings):
-            found = IMPOSSIBLE
-        elif own and other and not has_table(lookup.cache, own, other, kings):
-            found, lookup.mailbox[WANTED] = MISSING, slice_id(own, other, kings)
-        else:
-            found = score(lookup, own, other, kings)
-        if found == FAILED:
-            return False
-        scores[index], wanted[index] = found, lookup.mailbox[WANTED]
+    for first in range(0, count, _GROUP):
+        size = min(_GROUP, count - first)
+        for at in range(size):
+            own, other, kings = _in_movers_frame(arrays, order[first + at])
+            _prepare(lookup, own, other, kings, group + 4 * at)
+        for at in range(size):
+            own, other, kings, sign = group[4 * at], group[4 * at + 1], group[4 * at + 2], group[4 * at + 3]
+            if abs(sign) == 1:
+                found = score(lookup, own, other, kings)
+                found = found * sign if found <= WIN else found
+            else:
+                found = sign
+                lookup.mailbox[WANTED] = slice_id(own, other, kings)
+            if found == FAILED:
+                return False
+            scores[order[first + at]], wanted[order[first + at]] = found, lookup.mailbox[WANTED]
     lookup.mailbox[CACHED_ONLY] = False
     return True
+
+
+@inline
+def _prepare(lookup: Lookup, own: int, other: int, kings: int, prepared: Span) -> None:
+    """Leave the position after any captures that offer no choice, then the sign of its score, or why it has none."""
+    sign, moves = 1, lookup.move_lists
+    if not _is_possible(own, other, kings):
+        sign = IMPOSSIBLE
+    elif own and other and not has_table(lookup.cache, own, other, kings):
+        sign = MISSING
+    else:
+        count = 0
+        while count == 0 and must_capture(own, other, kings):
+            count = captures(own, other, kings, lookup.crowned_continues, moves)
+            if count == 1:
+                (own, other, kings), sign, count = successor(moves, 0), -sign, 0
+        for index in range(max(count, 1)):
+            ahead = successor(moves, index) if count else (own, other, kings)
+            warm(lookup.cache, ahead[0], ahead[1], ahead[2])
+    prepared[0], prepared[1], prepared[2], prepared[3] = own, other, kings, sign

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from dbgen.index.ranks import list_placements, row_of
 from dbgen.kernel.blocks import BLOCK_RUNS
 from dbgen.kernel.jit import inline, routine
-from dbgen.kernel.shared import atomic_add, atomic_load, atomic_store, atomic_swap, call_back, finish_loads
+from dbgen.kernel.shared import atomic_add, atomic_load, atomic_store, atomic_swap, call_back, finish_loads, prefetch
 from dbgen.kernel.spans import Span
 from dbgen.kernel.words import popcount, turn
 from dbgen.rules.moves import MOVE_LIST_WORDS, captures, must_capture, successor
@@ -95,13 +95,10 @@ def stored_score(lookup: Lookup, own: int, other: int, kings: int) -> int:
     if own == 0 or other == 0:
         return WIN if own else LOSS
     cache, identity = lookup.cache, slice_id(own, other, kings)
-    first_block = atomic_load(cache.slices + 2 * identity)
-    if first_block == 0:
+    if atomic_load(cache.slices + 2 * identity) == 0:
         lookup.mailbox[WANTED] = identity
         return MISSING
-    column, row = row_of(own & ~kings, own & kings), row_of(turn(other & ~kings), turn(other & kings))
-    block = first_block + (column >> 8) * cache.slices[2 * identity + 1] + (row >> 8)
-    cell = (row & 255) * strip_of(popcount(own)) + (column & 255)
+    block, cell = _locate(cache, identity, own, other, kings)
     entry = atomic_load(_entry(cache, block))
     if entry >> 32 == block >> cache.directory_bits:
         payload = entry & 0xFFFFFFFF
@@ -118,6 +115,23 @@ def stored_score(lookup: Lookup, own: int, other: int, kings: int) -> int:
         lookup.mailbox[WANTED] = block
         return UNCACHED
     return _load_block(lookup, identity, block, cell)
+
+
+@inline
+def warm(cache: Cache, own: int, other: int, kings: int) -> None:
+    """Ask the processor for the memory that `stored_score` will read."""
+    block, cell = _locate(cache, slice_id(own, other, kings), own, other, kings)
+    slot = max((_entry(cache, block)[0] & 0xFFFFFFFF) - _FIRST_SLOT, 0)
+    prefetch(cache.stamps + slot)
+    prefetch(cache.slots + slot * SLOT_WORDS + (cell >> 5))
+
+
+@inline
+def _locate(cache: Cache, identity: int, own: int, other: int, kings: int) -> tuple[int, int]:
+    """The position's block, and its cell in that."""
+    column, row = row_of(own & ~kings, own & kings), row_of(turn(other & ~kings), turn(other & kings))
+    block = cache.slices[2 * identity] + (column >> 8) * cache.slices[2 * identity + 1] + (row >> 8)
+    return block, (row & 255) * strip_of(popcount(own)) + (column & 255)
 
 
 @inline

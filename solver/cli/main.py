@@ -1,6 +1,7 @@
 """Parses the command line, runs the command and turns expected failures into messages."""
 
 import argparse
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -27,6 +28,15 @@ def _parser() -> argparse.ArgumentParser:
     for module in (tables, probe, games, sample, prove, perft):
         module.register(commands)
     return parser
+
+
+def run() -> int:
+    """`main` for a process of its own. Sweeping Numba's objects, as they load and on exit, would take half a second."""
+    gc.set_threshold(100_000)
+    try:
+        return main()
+    finally:
+        gc.freeze()
 
 
 def main(argv: Sequence[str] | None = None) -> int:
