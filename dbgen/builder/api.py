@@ -16,6 +16,7 @@ from dbgen.machine import free_memory, thread_count
 from dbgen.progress import note
 from dbgen.rules.ruleset import Rules
 from dbgen.store.directory import PathLike, TableDirectory
+from dbgen.store.suspects import remove_table
 from dbgen.units import format_size, parse_size
 
 _SHARE_OF_FREE_MEMORY = 0.6
@@ -67,7 +68,7 @@ def build(
             _require_room(estimate_slices(found.missing, threads), path, limit)
             for error in found.damaged.values():
                 note(progress, f"{error}; replacing it.")
-                error.path.unlink()
+                remove_table(error.path)
             from dbgen.builder.run import build_missing
 
             build_missing(tables, wanted, limit, threads, progress)

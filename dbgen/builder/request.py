@@ -8,6 +8,7 @@ from dbgen.index.material import Slice, slices_up_to
 from dbgen.rules.board import MAX_PER_SIDE
 from dbgen.store.directory import TableDirectory
 from dbgen.store.reference import check_against_reference
+from dbgen.store.suspects import check_not_suspect
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,7 @@ def survey(directory: TableDirectory, slices: list[Slice], *, read_all: bool) ->
             try:
                 table = directory.open(slice_)
                 check_against_reference(table)
+                check_not_suspect(table.path)
                 if read_all:
                     table.check_bytes()
             except DamagedTableError as error:

@@ -9,6 +9,7 @@ from dbgen.index.bands import Cut, Tile
 from dbgen.kernel.arena import Arena
 from dbgen.rules.board import bits
 from dbgen.store.reader import BlockCache
+from dbgen.store.suspects import note_suspect
 from dbgen.store.table import Table
 from dbgen.store.tally import Tally
 from dbgen.store.tiles import decode_tile
@@ -29,7 +30,7 @@ def check_decoded(table: Table, stop: threading.Event) -> None:
             with arena.borrowed():
                 tallies.append(decode_tile(table, Tile(waiter, mover), None, arena))
     if Tally.total(tallies)[3:] != table.header.tally[3:]:
-        raise DamagedTableError(table.path, "its decoded values do not match its counts and digest")
+        raise _suspected(table, "its decoded values do not match its counts and digest")
 
 
 def check_consistency(table: Table, blocks: BlockCache, quota: int | None, seed: int, stop: threading.Event) -> int:
@@ -52,12 +53,18 @@ def check_consistency(table: Table, blocks: BlockCache, quota: int | None, seed:
         reason = (
             f"its value for B:W{white}:B{black} is not the best of its moves, so it or a table it leads to is wrong"
         )
-        raise DamagedTableError(table.path, reason) from None
+        raise _suspected(table, reason) from None
     if checker.counts != tally[:3]:
-        raise DamagedTableError(table.path, "its counts are not those of its positions")
+        raise _suspected(table, "its counts are not those of its positions")
     return checker.stored
 
 
 def stored_positions(table: Table) -> int:
     tally = table.header.tally
     return tally.stored_win + tally.stored_loss + tally.stored_draw
+
+
+def _suspected(table: Table, reason: str) -> DamagedTableError:
+    error = DamagedTableError(table.path, reason)
+    note_suspect(error)
+    return error

@@ -101,5 +101,5 @@ def _verify(arguments: Namespace) -> int:
         if found.unchecked:
             print(f"Not compared, as their moves lead to a missing or damaged table: {', '.join(found.unchecked)}")
         if found.damaged:
-            print("`crownhead build` replaces a table that fails a checksum or its reference; delete any other first.")
+            print("`crownhead build` replaces the damaged tables.")
     return FAILED if found.damaged else NOT_COVERED if found.unchecked else ANSWERED

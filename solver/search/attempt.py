@@ -103,14 +103,22 @@ class Attempt:
 
     def _search(self, defending: bool, visits: int, searcher: Searcher) -> bool | None:
         """Whether the defender holds, if the search thinks that it knows."""
-        outcome = search(searcher, self._table, self._root, defending, visits, self._crew.pause)
-        return None if outcome < 0 else bool(outcome)
+        while (outcome := search(searcher, self._table, self._root, defending, visits, self._crew.pause)) < 0:
+            # Ending a round cuts short the other threads' closures, so it waits for a reason.
+            alone = len(self._crew.searchers) == 1
+            if alone or self._crew.pause[0] or searcher.oracle.failed[0] or self._larger_table_bytes():
+                return None
+        return bool(outcome)
+
+    def _larger_table_bytes(self) -> int:
+        """0 unless the table should grow, and may."""
+        size = self._table.capacity * ENTRY_BYTES
+        larger = min(size * _TABLE_GROWTH, self._memory // _TABLE_SHARE)
+        return larger if 4 * self.count(EXPANSIONS) > self._table.capacity and larger >= 2 * size else 0
 
     def _make_room(self) -> int:
         """Grow the table while it may, and return the visits for the next round."""
-        size, expansions = self._table.capacity * ENTRY_BYTES, self.count(EXPANSIONS)
-        larger = min(size * _TABLE_GROWTH, self._memory // _TABLE_SHARE)
-        if 4 * expansions > self._table.capacity and larger >= 2 * size:
+        if larger := self._larger_table_bytes():
             self._table = self._table.grown(larger)
         return max(_LEAST_VISITS, min(self.count(VISITS) // 2, self._table.capacity // 4))
 

@@ -55,6 +55,14 @@ def test_the_cache_notices_an_edit_two_imports_away(toy, tmp_path):
     assert toy(tmp_path / "cache") == (22, True)
 
 
+@pytest.mark.parametrize("pattern", ["*.nbi", "*.nbc"])
+def test_a_spoilt_cache_costs_one_compilation(toy, tmp_path, pattern):
+    toy(tmp_path / "cache")
+    (spoilt,) = (tmp_path / "cache").rglob(pattern)
+    os.truncate(spoilt, spoilt.stat().st_size // 2)
+    assert [toy(tmp_path / "cache"), toy(tmp_path / "cache")] == [(1, True), (1, False)]
+
+
 def test_kernels_run_with_nowhere_to_cache_them(toy, tmp_path):
     (tmp_path / "file").touch()  # permissions would not stop root
     assert toy(tmp_path / "file" / "cache") == (1, True)

@@ -115,10 +115,12 @@ def test_stats_names_a_table_with_a_damaged_header(cli, small):
     assert (outcome.status, outcome.out) == (1, "") and "2m0k-1m1k.table is damaged" in outcome.err
 
 
-def test_wrong_values_behind_valid_checksums_fail_the_digest(small):
+def test_wrong_values_behind_valid_checksums_fail_the_digest_and_are_replaced(tables, small):
     _forge(small, digest_too=False)
     (error,) = dbgen.verify(small).damaged
     assert error.path.stem == FORGED and "decoded values" in error.reason
+    assert dbgen.build(small, 4) == [FORGED]
+    assert contents(small) == contents(tables, 4) and leftovers(small) == []
 
 
 def test_wrong_values_with_their_own_digest_fail_the_reference_and_are_replaced(tables, small, monkeypatch):
@@ -130,12 +132,14 @@ def test_wrong_values_with_their_own_digest_fail_the_reference_and_are_replaced(
     assert contents(small) == contents(tables, 4)
 
 
-def test_wrong_values_with_no_reference_fail_only_the_deep_check(small, monkeypatch):
+def test_wrong_values_with_no_reference_fail_only_the_deep_check(tables, small, monkeypatch):
     _set_references(monkeypatch, [])
     _forge(small, digest_too=True)
     found = dbgen.verify(small)
     assert found.ok and len(found.unreferenced) == 41
-    assert FORGED in _damaged(dbgen.verify(small, deep=True, sample=None))
+    named = _damaged(dbgen.verify(small, deep=True, sample=None))
+    assert FORGED in named and set(dbgen.build(small, 4)) == named
+    assert contents(small) == contents(tables, 4)
 
 
 def test_the_deep_check_does_not_blame_a_table_for_one_that_is_known_to_be_wrong(small):
