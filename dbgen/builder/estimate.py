@@ -11,7 +11,7 @@ BASE_BYTES = 420 << 20
 
 # Measured on the 8-piece build (docs/performance.md), by the lead in pieces of one side: 0, 1, 2, 3 or more.
 _TABLE_BYTES_A_POSITION = (0.045, 0.022, 0.0034, 0.0002)
-_CPU_SECONDS_A_POSITION = 4.8e-9
+_CPU_SECONDS_A_POSITION = 5.3e-9
 _WORKING_BYTES_A_POSITION = 0.03
 # Below 8 pieces, a larger share of the working files is there at once.
 _SMALL_BUILD_BYTES_A_POSITION, _SMALL_BUILD_MOST_BYTES = 0.1, 4 << 30
