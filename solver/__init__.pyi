@@ -31,6 +31,6 @@ from .probe.lines import RatedMove as RatedMove
 from .probe.samples import Sample as Sample
 from .result import Result as Result
 from .search.api import prove as prove
-from .search.proof import Opinion as Opinion
+from .search.opinion import Opinion as Opinion
 from .search.proof import Proof as Proof
 from .value import Value as Value

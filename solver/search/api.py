@@ -9,14 +9,14 @@ from dbgen.machine import free_memory, thread_count
 from dbgen.progress import progress_bar
 from dbgen.store.reader import BlockCache
 from dbgen.units import format_size, parse_size
-from solver.position import Position, after, in_movers_frame
+from solver.position import Position
 from solver.probe.database import Database, blocks_of
 from solver.result import Result
-from solver.search.alphabeta import CERTAIN, MAX_DEPTH, Plies, alpha_beta
 from solver.search.attempt import CLOSURE_SHARE, Attempt, load_rare_kernels
 from solver.search.crew import Crew
-from solver.search.dfpn import POSITIONS, Searcher
-from solver.search.proof import Opinion, Proof
+from solver.search.dfpn import POSITIONS
+from solver.search.opinion import opinion_of
+from solver.search.proof import Proof
 
 MIN_MEMORY = 4 << 20
 _SHARE_OF_FREE_MEMORY = 0.3
@@ -48,16 +48,26 @@ def prove(
         raise InputError(f"the search needs at least {format_size(MIN_MEMORY)} of memory")
     if not seconds > 0:
         raise InputError(f"the time must be positive, not {seconds}")
+    blocks, threads = blocks_of(database), thread_count(threads)
+    table_pieces = table_pieces_of(blocks, max_pieces)
+    load_kernels(blocks)
+    return _prove(position, blocks, table_pieces, seconds, threads, memory, stop, progress)
+
+
+def table_pieces_of(blocks: BlockCache, max_pieces: int | None) -> int:
+    """The most pieces that a search looks up."""
     if max_pieces is not None and max_pieces < 0:
         raise InputError(f"the most pieces to look up cannot be {max_pieces}")
-    blocks, threads = blocks_of(database), thread_count(threads)
     blocks.scan()
-    table_pieces = blocks.most_pieces if max_pieces is None else min(blocks.most_pieces, max_pieces)
+    return blocks.most_pieces if max_pieces is None else min(blocks.most_pieces, max_pieces)
+
+
+def load_kernels(blocks: BlockCache) -> None:
+    """So that none is compiled on a proof's clock."""
     if not _warm.is_set():
         _prove(_TRIVIAL, blocks, 0, float("inf"), 1, MIN_MEMORY, None, False)
         load_rare_kernels()
         _warm.set()
-    return _prove(position, blocks, table_pieces, seconds, threads, memory, stop, progress)
 
 
 def _prove(
@@ -82,27 +92,10 @@ def _prove(
     ):
         attempt = Attempt(position, blocks, crew, memory)
         crew.work_until(start + seconds, stop)
-        opinion = _opinion(position, blocks, crew, start + seconds * _OPINION_SHARE)
+        opinion = opinion_of(position, blocks, table_pieces, seconds * _OPINION_SHARE, _OPINION_POSITIONS)
         # If one side is losing, its failure to hold settles everything at once.
-        attempt.run(mover_defends_first=opinion.score < 0)
+        attempt.run([opinion.score < 0, opinion.score >= 0])
         line, result = tuple(attempt.line()), attempt.result
     move = line[0] if line and result in (Result.WIN, Result.DRAW, Result.AT_LEAST_DRAW) else None
     work = attempt.count(POSITIONS), sum(reader.misses for reader in crew.readers)
     return Proof(position, result, move, line, attempt.certificate(), opinion, time.monotonic() - start, *work)
-
-
-def _opinion(position: Position, blocks: BlockCache, crew: Crew, deadline: float) -> Opinion:
-    moves = {in_movers_frame(after(position, move)): move for move in position.legal_moves(blocks.directory.rules)}
-    if not moves:
-        return Opinion(-1.0, None, 0)
-
-    def deepen(searcher: Searcher) -> Opinion:
-        plies = Plies.new()
-        for depth in range(1, MAX_DEPTH + 1):
-            score = alpha_beta(searcher.oracle, plies, *in_movers_frame(position), depth)
-            own, other, kings, seen = plies.results.array.tolist()
-            if abs(score) == CERTAIN or seen > _OPINION_POSITIONS or time.monotonic() > deadline or crew.pause[0]:
-                break
-        return Opinion(score / CERTAIN, moves[own, other, kings], depth)
-
-    return crew.run([deepen])[0]

@@ -34,7 +34,7 @@ _LEAST_VISITS = 10_000
 _WALKS_BEFORE_STARTING_OVER = 12
 # Of the memory, the table has half and the closures an eighth. Each of two claims has an eighth, and the last
 # serves in turn the checker and the table's smaller forerunner.
-_TABLE_SHARE, _CLAIM_SHARE, CLOSURE_SHARE = 2, 8, 8
+TABLE_SHARE, _CLAIM_SHARE, CLOSURE_SHARE = 2, 8, 8
 _RESULTS = {frozenset(goals): result for result, goals in (*GOALS.items(), (Result.UNKNOWN, ()))}
 
 
@@ -53,10 +53,12 @@ def load_rare_kernels() -> None:
 
 
 class Attempt:
-    def __init__(self, position: Position, blocks: BlockCache, crew: Crew, memory: int) -> None:
+    def __init__(
+        self, position: Position, blocks: BlockCache, crew: Crew, memory: int, table: Transpositions | None = None
+    ) -> None:
         self._position, self._blocks, self._crew, self._memory = position, blocks, crew, memory
         self._root = in_movers_frame(position)
-        self._table = Transpositions.new(min(_FIRST_TABLE_BYTES, memory // _TABLE_SHARE))
+        self._table = table or Transpositions.new(min(_FIRST_TABLE_BYTES, memory // TABLE_SHARE))
         self._claim_slots = _FIRST_CLAIM_SLOTS
         self._failed_walks: Counter[Goal] = Counter()
         self._proved: dict[Goal, _Proved] = {}
@@ -68,9 +70,8 @@ class Attempt:
     def count(self, counter: int) -> int:
         return sum(searcher.counters[counter] for searcher in self._crew.searchers)
 
-    def run(self, mover_defends_first: bool) -> None:
-        """The two questions are whether the mover holds and whether the other side does. Threads share them."""
-        questions = [mover_defends_first, not mover_defends_first]
+    def run(self, questions: list[bool]) -> None:
+        """A question is whether the mover holds (True) or the other side does (False). Threads share them."""
         while questions and not self.result.exact and not self._crew.out_of_time:
             asked = [questions[thread % len(questions)] for thread in range(len(self._crew.searchers))]
             visits = self._make_room() // len(asked)
@@ -113,7 +114,7 @@ class Attempt:
     def _larger_table_bytes(self) -> int:
         """0 unless the table should grow, and may."""
         size = self._table.capacity * ENTRY_BYTES
-        larger = min(size * _TABLE_GROWTH, self._memory // _TABLE_SHARE)
+        larger = min(size * _TABLE_GROWTH, self._memory // TABLE_SHARE)
         return larger if 4 * self.count(EXPANSIONS) > self._table.capacity and larger >= 2 * size else 0
 
     def _make_room(self) -> int:

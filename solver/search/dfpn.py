@@ -4,6 +4,7 @@ A position that repeats counts as held, and what follows from that is anchored t
 `numbers`). Wins never rest on a repetition.
 """
 
+import math
 from typing import NamedTuple
 
 from dbgen.kernel.jit import inline, kernel
@@ -67,6 +68,7 @@ from solver.search.transpositions import (
     key_of,
     numbers_at,
     overwrite,
+    recall,
     record,
 )
 
@@ -148,6 +150,17 @@ def search(
         if depth == 0:
             return -1 if is_open(numbers) else int(is_held(numbers))
         depth, defending = depth - 1, not defending
+
+
+@kernel
+def costs_of(oracle: Oracle, table: Transpositions, node: tuple[int, int, int], defending: bool) -> tuple[float, float]:
+    """Of showing that the defender holds, and that it does not."""
+    numbers = recall(table, key_of(*node, defending))
+    if numbers == UNSEEN:
+        numbers = leaf_numbers(oracle, node[0], node[1], node[2], defending)
+    if is_open(numbers):
+        return own_cost(numbers, True), own_cost(numbers, False)
+    return (0.0, math.inf) if is_held(numbers) else (math.inf, 0.0)
 
 
 @inline

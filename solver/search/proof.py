@@ -5,16 +5,7 @@ from dataclasses import dataclass
 from solver.certificate.file import Certificate
 from solver.position import Move, Position
 from solver.result import Result
-
-
-@dataclass(frozen=True)
-class Opinion:
-    """A short alpha-beta search over the evaluation. It proves nothing."""
-
-    score: float
-    """From -1, surely lost, to 1, surely won, for the side to move."""
-    move: Move | None
-    depth: int
+from solver.search.opinion import Opinion
 
 
 @dataclass(frozen=True)
