@@ -1,0 +1,1 @@
+"""The openings that tournaments draw by lot. Nothing here is compiled."""

@@ -1,0 +1,74 @@
+"""Joins the generated openings to their published numbers, names and labels.
+
+`labels.csv` lists the whole three-move deck, whose order is tradition, and of the other decks only the ballots that
+are barred, proved, or published with another route than the first generated. See `data/README.md`.
+"""
+
+import csv
+from dataclasses import dataclass
+from functools import cache
+from importlib import resources
+
+from dbgen.rules.board import bits
+from solver.ballots.openings import THREE_MOVE, Opening, distinct, sequences
+from solver.position import Move, Position
+from solver.value import Value
+
+PLAYABLE, BARRED, OUTSIDE = STATUSES = "playable", "barred", "outside"
+
+
+@dataclass(frozen=True)
+class Ballot:
+    """One opening of a deck. `str(ballot)` is what `find_ballot` takes, such as `three-move:68`."""
+
+    deck: str
+    number: int
+    name: str | None
+    status: str
+    """A published label, not a proof: `playable`, `barred` as lost, or `outside` the deck."""
+    start: Position
+    """The position before the moves."""
+    moves: tuple[Move, ...]
+    position: Position
+    """The position after them."""
+    published_value: Value | None = None
+    """Of `position`, where a proof has been published."""
+    published_by: str | None = None
+
+    def __str__(self) -> str:
+        return f"{self.deck}:{self.number}"
+
+    @property
+    def removed(self) -> tuple[int, ...]:
+        """The squares that are empty at the start of an eleven-man ballot, Black's first."""
+        return _removed(self.start)
+
+
+def opening_text(opening: Opening | Ballot) -> str:
+    """As `find_ballot` reads it after the deck: the emptied squares, if any, and the moves."""
+    return " ".join(map(str, (*_removed(opening.start), *opening.moves)))
+
+
+def _removed(start: Position) -> tuple[int, ...]:
+    full = Position.start()
+    return tuple(square + 1 for square in bits((full.black | full.white) ^ (start.black | start.white)))
+
+
+@cache
+def ballots_of(deck: str) -> tuple[Ballot, ...]:
+    """Every position of the deck's kind, by number."""
+    lines = resources.files("solver.ballots").joinpath("labels.csv").read_text(encoding="utf-8").splitlines()
+    labels = {int(row["number"]): row for row in csv.DictReader(lines) if row["deck"] == deck}
+    by_text = {opening_text(opening): opening for opening in sequences(deck)}
+    listed = {number: by_text[row["opening"]] for number, row in labels.items() if row["opening"]}
+    reached = {opening.position for opening in listed.values()}
+    others = [opening for opening in distinct(deck) if opening.position not in reached]
+    numbers, rest = range(1, len(listed) + len(others) + 1), iter(others)
+    unlabelled = {"status": OUTSIDE if deck == THREE_MOVE else PLAYABLE}
+    return tuple(_ballot(deck, n, listed.get(n) or next(rest), labels.get(n, unlabelled)) for n in numbers)
+
+
+def _ballot(deck: str, number: int, opening: Opening, label: dict[str, str]) -> Ballot:
+    value, _, source = label.get("proof", "").partition(": ")
+    proof = Value(value) if value else None, source or None
+    return Ballot(deck, number, label.get("name") or None, label["status"], *opening, *proof)

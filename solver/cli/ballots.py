@@ -1,0 +1,97 @@
+"""`crownhead ballots`."""
+
+import csv
+import json
+import sys
+from argparse import Namespace
+from typing import Any
+
+from dbgen.errors import InputError
+from solver.ballots.api import deck_named, draw_ballot, find_ballot, list_ballots
+from solver.ballots.decks import Ballot, opening_text
+from solver.ballots.openings import DECKS, ELEVEN_MAN
+from solver.cli.options import Commands, add_command
+from solver.cli.status import ANSWERED
+from solver.notation.pdn.game import Game
+from solver.notation.pdn.writer import format_game
+
+STATUS_NOTE = "A status is a published label, not a proof."
+
+
+def register(commands: Commands) -> None:
+    parser = add_command(commands, "ballots", _ballots, "List the openings of a deck, or draw one.", tables=False)
+    parser.add_argument("deck", metavar="DECK", help=f"{', '.join(DECKS)}; or one ballot, as in three-move:68")
+    which = parser.add_mutually_exclusive_group()
+    which.add_argument("--all", action="store_true", help="add the three-move positions outside the deck")
+    which.add_argument("--draw", action="store_true", help="draw one playable ballot by lot")
+    parser.add_argument("--seed", type=int, metavar="S", help="draw one, the same every time")
+    form = parser.add_mutually_exclusive_group()
+    form.add_argument("--csv", action="store_true", help="print CSV")
+    form.add_argument("--pdn", action="store_true", help="print each as a game")
+    form.add_argument("--json", action="store_true", help="print one JSON object a line")
+
+
+def record_of(ballot: Ballot) -> dict[str, Any]:
+    """A ballot as JSON and CSV show it."""
+    removed = dict(zip(("remove_black", "remove_white"), ballot.removed, strict=False))
+    return {
+        "deck": ballot.deck,
+        "number": ballot.number,
+        **removed,
+        "moves": " ".join(map(str, ballot.moves)),
+        "fen": ballot.position.fen,
+        "status": ballot.status,
+        "name": ballot.name,
+        "published_value": ballot.published_value,
+        "published_by": ballot.published_by,
+    }
+
+
+def _ballots(arguments: Namespace) -> int:
+    ballots = _chosen(arguments)
+    if arguments.csv:
+        writer = csv.DictWriter(sys.stdout, record_of(ballots[0]), lineterminator="\n")
+        writer.writeheader()
+        writer.writerows(map(record_of, ballots))
+    elif arguments.json:
+        print(*(json.dumps(record_of(ballot)) for ballot in ballots), sep="\n")
+    elif arguments.pdn:
+        sys.stdout.writelines(format_game(_as_game(ballot)) for ballot in ballots)
+    else:
+        _print_table(ballots)
+    return ANSWERED
+
+
+def _chosen(arguments: Namespace) -> list[Ballot]:
+    if arguments.draw or arguments.seed is not None:
+        if arguments.all:
+            raise InputError("only playable ballots are drawn, so --seed does not go with --all")
+        return [draw_ballot(arguments.deck, arguments.seed)]
+    try:
+        deck = deck_named(arguments.deck)
+    except InputError as no_deck:
+        try:
+            return [find_ballot(arguments.deck)]
+        except InputError as no_ballot:
+            is_word = ":" not in arguments.deck and " " not in arguments.deck.strip()
+            raise InputError(f"{no_deck}. As a ballot: {no_ballot}") if is_word else no_ballot from None
+    return list_ballots(deck, outside=arguments.all)
+
+
+def _proof_text(ballot: Ballot) -> str | None:
+    return ballot.published_value and f"proved a {ballot.published_value} by {ballot.published_by}"
+
+
+def _as_game(ballot: Ballot) -> Game:
+    game = Game.from_moves(ballot.start, ballot.moves, {"Event": f"{ballot} {ballot.name or ''}".rstrip()})
+    game.comments += filter(None, [f"published label: {ballot.status}", _proof_text(ballot)])
+    return game
+
+
+def _print_table(ballots: list[Ballot]) -> None:
+    heading = "removed, moves" if ballots[0].deck == ELEVEN_MAN else "moves"
+    print(f"number  {heading:<17}  status    name")
+    for ballot in ballots:
+        remarks = ", ".join(filter(None, [ballot.name, _proof_text(ballot)]))
+        print(f"{ballot.number:>6}  {opening_text(ballot) or 'none':<17}  {ballot.status:<8}  {remarks}".rstrip())
+    print(STATUS_NOTE)
