@@ -43,3 +43,7 @@ def quoted(text: str) -> str:
 
 class CertificateError(CrownheadError):
     """The certificate is damaged, or does not prove what it claims."""
+
+
+class CampaignError(CrownheadError):
+    """The campaign is damaged or in another's hands, or cannot give what is asked of it."""

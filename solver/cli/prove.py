@@ -1,50 +1,50 @@
 """`crownhead prove` and `check`."""
 
 import json
-import os
-import signal
-import threading
 from argparse import Namespace
-from collections.abc import Iterator
-from contextlib import contextmanager
+from functools import reduce
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import solver
-from dbgen.errors import InputError, ResourceError
-from dbgen.units import format_size
+from dbgen.errors import InputError
+from dbgen.rules.ruleset import Rules
+from solver.cli.campaign import print_report
 from solver.cli.options import Commands, add_command, add_json, add_threads, seconds, size
+from solver.cli.output import printable
+from solver.cli.proving import LEAST_TO_SHARE, describe, half_of_memory, require_writable, stopping_on_interrupt
 from solver.cli.status import ANSWERED
-from solver.position import Position
+from solver.position import Move, Position, after
 from solver.result import Result
 
 if TYPE_CHECKING:
+    from solver.probe.database import Database
     from solver.search.proof import Proof
 
-_SHARE_OF_FREE_MEMORY = 0.6
-# Python, Numba and the compiler on a first run; then each thread's path and scratch.
-_BASE_BYTES, _THREAD_BYTES = 400 << 20, 4 << 20
-_LEAST_TO_SHARE = 16 << 20
-_MEANINGS = {
-    Result.WIN: "{mover} wins",
-    Result.LOSS: "{other} wins",
-    Result.DRAW: "neither side can force a win",
-    Result.AT_LEAST_DRAW: "{mover} does not lose",
-    Result.AT_MOST_DRAW: "{other} does not lose",
-    Result.UNKNOWN: "nothing is proved",
-}
+# A start, the moves from it, and a name.
+_Opening = tuple[Position, tuple[Move, ...], str | None]
 
 
 def register(commands: Commands) -> None:
     prove = add_command(commands, "prove", _prove, "Prove the value of a position beyond the tables.")
     prove.add_argument("fen", nargs="?", metavar="FEN")
     prove.add_argument("--moves", help='such as "9-13 22-17", played from FEN or else from the start')
+    prove.add_argument("--ballot", help="such as three-move:68, or a name")
     prove.add_argument("--time", type=seconds, default=60, metavar="T", help="such as 90s or 2h (default: 60s)")
     add_threads(prove)
     prove.add_argument("--memory", type=size, metavar="SIZE", help="such as 8G (default: 60%% of what is free)")
     prove.add_argument("--max-pieces", type=int, metavar="N", help="ignore larger tables")
     prove.add_argument("--certificate", type=Path, metavar="FILE", help="save what is proved")
     add_json(prove)
+    campaign = prove.add_argument_group("campaigns")
+    campaign.add_argument(
+        "--campaign", type=Path, metavar="DIR", help="keep the work here; with no position, go on with its roots"
+    )
+    campaign.add_argument("--seed-lines", metavar="FILE.pdn", help="lines to try first")
+    campaign.add_argument(
+        "--disk", type=size, metavar="SIZE", help="for its certificates (default: as before, else 16G)"
+    )
+    campaign.add_argument("--scheduler", metavar="ADDRESS", help="run the jobs on this Dask cluster")
 
     check = add_command(commands, "check", _check, "Check a certificate, and print what it proves.")
     check.add_argument("certificate", type=Path, metavar="CERTIFICATE")
@@ -53,47 +53,77 @@ def register(commands: Commands) -> None:
 
 
 def _prove(arguments: Namespace) -> int:
-    from dbgen.machine import free_memory, thread_count
-    from solver.notation.moves import play_moves
+    from dbgen.machine import thread_count
 
-    if arguments.fen is None and arguments.moves is None:
-        raise InputError("give a FEN or --moves")
-    position = Position.start() if arguments.fen is None else Position.from_fen(arguments.fen)
-    path = arguments.certificate
-    if path and (path.is_dir() or not os.access(path.parent, os.W_OK)):
-        raise InputError(f"cannot write a certificate to {path}")
+    _require_usage(arguments)
     threads = thread_count(arguments.threads)
-    memory = int(free_memory() * _SHARE_OF_FREE_MEMORY) if arguments.memory is None else arguments.memory
-    fixed = _BASE_BYTES + threads * _THREAD_BYTES
-    if memory < fixed + _LEAST_TO_SHARE:
-        raise ResourceError(f"proving needs at least {format_size(fixed + _LEAST_TO_SHARE)} of memory")
-    half = (memory - fixed) // 2
+    half = half_of_memory(arguments.memory, threads)
     with solver.open_database(arguments.db, rules=arguments.rules, cache=half) as database:
-        position = play_moves(position, arguments.moves or "", database.rules)
-        with _stopping_on_interrupt() as stop:
+        opening = _opening(arguments, database.rules)
+        if arguments.campaign:
+            return _run_campaign(arguments, database, opening, half)
+        assert opening is not None
+        start, moves, _ = opening
+        with stopping_on_interrupt() as stop:
             options = {"threads": threads, "memory": half, "max_pieces": arguments.max_pieces, "stop": stop}
-            proof = solver.prove(position, database, arguments.time, progress=True, **options)
-    saved = path if proof.certificate else None
+            proof = solver.prove(reduce(after, moves, start), database, arguments.time, progress=True, **options)
+    saved = arguments.certificate if proof.certificate else None
     print(json.dumps(_as_json(proof, saved)) if arguments.json else _as_text(proof, saved))
-    if proof.certificate and path:
-        proof.certificate.save(path)
+    if proof.certificate and saved:
+        proof.certificate.save(saved)
     return ANSWERED
 
 
-@contextmanager
-def _stopping_on_interrupt() -> Iterator[threading.Event]:
-    """The first Ctrl-C sets the event, and a second one interrupts as usual."""
-    stop = threading.Event()
+def _require_usage(arguments: Namespace) -> None:
+    if arguments.ballot is not None and arguments.fen is not None:
+        raise InputError("give a FEN or --ballot, not both")
+    if arguments.campaign is None:
+        for name in ("seed_lines", "disk", "scheduler"):
+            if getattr(arguments, name) is not None:
+                raise InputError(f"--{name.replace('_', '-')} needs --campaign")
+        if arguments.fen is None and arguments.moves is None and arguments.ballot is None:
+            raise InputError("give a FEN, --moves or --ballot")
+    if arguments.certificate:
+        require_writable(arguments.certificate)
 
-    def interrupted(*_: object) -> None:
-        stop.set()
-        signal.signal(signal.SIGINT, previous)
 
-    previous = signal.signal(signal.SIGINT, interrupted)
-    try:
-        yield stop
-    finally:
-        signal.signal(signal.SIGINT, previous)
+def _opening(arguments: Namespace, rules: Rules) -> _Opening | None:
+    from solver.notation.moves import parse_moves
+
+    if arguments.ballot is not None:
+        ballot = solver.find_ballot(arguments.ballot)
+        more = parse_moves(ballot.position, arguments.moves or "", rules)
+        name = f"{ballot} {ballot.name or ''}".strip()
+        return ballot.start, (*ballot.moves, *more), None if more else name
+    if arguments.fen is None and arguments.moves is None:
+        return None
+    start = Position.start() if arguments.fen is None else Position.from_fen(arguments.fen)
+    return start, tuple(parse_moves(start, arguments.moves or "", rules)), None
+
+
+def _run_campaign(arguments: Namespace, database: "Database", opening: _Opening | None, half: int) -> int:
+    if opening is None:
+        with solver.open_campaign(arguments.campaign) as existing:
+            if arguments.certificate and len(existing.roots) > 1:
+                raise InputError("the campaign has several roots: name the one for --certificate")
+    with solver.open_campaign(arguments.campaign, database) as campaign:
+        roots = campaign.roots if opening is None else [campaign.add(opening[0], opening[1], name=opening[2])]
+        if arguments.seed_lines is not None and not campaign.seed(arguments.seed_lines):
+            raise InputError(f"no line of {printable(arguments.seed_lines)} passes through a root or the tree below it")
+        # The workers of a cluster know their own memory.
+        memory = None if arguments.scheduler and arguments.memory is None else half
+        options = {name: getattr(arguments, name) for name in ("threads", "max_pieces", "disk", "scheduler")}
+        with stopping_on_interrupt() as stop:
+            first = campaign.run(arguments.time, roots, memory=memory, stop=stop, progress=True, **options)
+        saved = None
+        try:
+            if arguments.certificate and first.result is not Result.UNKNOWN:
+                campaign.export(roots[0], memory=half, progress=True).save(arguments.certificate)
+                saved = arguments.certificate
+        finally:
+            for index, root in enumerate(roots):
+                print_report(campaign.report(root), arguments.json, index, {"certificate": saved and str(saved)})
+    return ANSWERED
 
 
 def _as_json(proof: "Proof", saved: Path | None) -> dict[str, object]:
@@ -115,7 +145,7 @@ def _as_text(proof: "Proof", saved: Path | None) -> str:
     opinion, certificate = proof.estimate, proof.certificate
     rows = {
         "position": proof.position.fen,
-        "result": _describe(proof.position, proof.result),
+        "result": describe(proof.position, proof.result),
         "move": proof.move,
         "line": " ".join(map(str, proof.line)),
         "certificate": certificate and f"{certificate.positions:,} positions, checked" + f", in {saved}" * bool(saved),
@@ -125,17 +155,12 @@ def _as_text(proof: "Proof", saved: Path | None) -> str:
     return "\n".join(f"{label:<13}{text}" for label, text in rows.items() if text)
 
 
-def _describe(position: Position, result: Result) -> str:
-    mover, other = ("Black", "White") if position.black_to_move else ("White", "Black")
-    return f"{result}: {_MEANINGS[result].format(mover=mover, other=other)}"
-
-
 def _check(arguments: Namespace) -> int:
     from dbgen.machine import free_memory
 
     position = None if arguments.fen is None else Position.from_fen(arguments.fen)
     certificate = solver.Certificate.load(arguments.certificate)
-    cache = max(free_memory() // 4, _LEAST_TO_SHARE)
+    cache = max(free_memory() // 4, LEAST_TO_SHARE)
     with solver.open_database(arguments.db, rules=arguments.rules or certificate.rules, cache=cache) as database:
         solver.check(certificate, database, position=position, progress=True)
     root, claim, rules = certificate.position, certificate.claim, certificate.rules
@@ -143,6 +168,6 @@ def _check(arguments: Namespace) -> int:
         facts = {"fen": root.fen, "result": claim, "rules": rules, "positions": certificate.positions}
         print(json.dumps(facts | {"tables": certificate.tables}))
     else:
-        print(f"Proved: {root}  {_describe(root, claim)}")
+        print(f"Proved: {root}  {describe(root, claim)}")
         print(f"{certificate.positions:,} positions under the {rules} rules, on {len(certificate.tables)} tables.")
     return ANSWERED

@@ -1,0 +1,105 @@
+"""One job, as any process may run it. It may be run twice or lost: a worker only ever adds a certificate file."""
+
+import threading
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+from dbgen.errors import InputError
+from dbgen.machine import free_memory, thread_count
+from dbgen.units import format_size
+from solver.campaign.shelf import certificate_path
+from solver.campaign.tree import BLACK, SIDES, successors_of
+from solver.certificate.file import Certificate, strategies_of
+from solver.position import Position
+from solver.probe.database import Database, blocks_of
+from solver.result import Result
+from solver.search.api import table_pieces_of
+from solver.search.opinion import opinion_of
+from solver.search.prover import Prover
+
+_SHARE_OF_FREE_MEMORY = 0.3
+_LEAST_MEMORY_A_THREAD = 4 << 20
+# Of a job's time, for the opinion of its position and of each successor.
+_OPINION_SHARE, _SUCCESSOR_SHARE = 0.004, 0.001
+
+
+class Job(NamedTuple):
+    """Does this side hold?"""
+
+    position: Position
+    side: int
+    seconds: float
+
+
+class Appraisal(NamedTuple):
+    score: float  # for the mover
+    costs: tuple[tuple[float, float], ...]  # for each side, of showing that it holds and that it loses
+
+
+class Receipt(NamedTuple):
+    """For a certificate that has passed the checker and is on the disk."""
+
+    claim: Result
+    positions: int
+    size: int
+    choice: int | None  # the successor that the prover chooses, if it moves first
+
+
+class Outcome(NamedTuple):
+    receipt: Receipt | None
+    appraisals: tuple[Appraisal, ...]  # without a receipt: of the position, then of each successor
+    seconds: float
+    nodes: int
+    stopped: bool
+
+
+class Worker:
+    """One for a process, shared by up to `threads` threads. It remembers its searches from job to job."""
+
+    def __init__(
+        self, database: Database, directory: Path, threads: int | None, memory: int | None, max_pieces: int | None
+    ) -> None:
+        self.database, self.directory, self.threads = database, directory, thread_count(threads)
+        memory = int(free_memory() * _SHARE_OF_FREE_MEMORY) if memory is None else memory
+        if memory < self.threads * _LEAST_MEMORY_A_THREAD:
+            raise InputError(
+                f"the search needs at least {format_size(self.threads * _LEAST_MEMORY_A_THREAD)} of memory"
+            )
+        self.prover = Prover(database, memory, self.threads, max_pieces)
+        self.table_pieces = table_pieces_of(blocks_of(database), max_pieces)
+
+
+def run_job(worker: Worker, job: Job, stop: threading.Event | None = None) -> Outcome:
+    start = time.monotonic()
+    certificate, nodes = worker.prover.attempt(job.position, job.seconds, [moves_first(job.position, job.side)], stop)
+    if certificate:
+        return Outcome(_save(worker, certificate), (), time.monotonic() - start, nodes, False)
+    stopped = stop is not None and stop.is_set()
+    seconds, successors = 0 if stopped else job.seconds, successors_of(job.position, worker.database.rules)
+    appraisals = (
+        _appraise(worker, job.position, seconds * _OPINION_SHARE),
+        *(_appraise(worker, each, seconds * _SUCCESSOR_SHARE) for each in successors),
+    )
+    return Outcome(None, appraisals, time.monotonic() - start, nodes, stopped)
+
+
+def moves_first(position: Position, side: int) -> bool:
+    return position.black_to_move == (side == BLACK)
+
+
+def _save(worker: Worker, certificate: Certificate) -> Receipt:
+    path = certificate_path(worker.directory, certificate.position.fen, certificate.claim)
+    path.parent.mkdir(exist_ok=True)
+    certificate.save(path)
+    goal, strategy = strategies_of(certificate)[0]
+    choice = None
+    if goal.prover_first and strategy.positions:
+        choice = strategy.choices[0] if len(successors_of(certificate.position, certificate.rules)) > 1 else 0
+    return Receipt(certificate.claim, certificate.positions, path.stat().st_size, choice)
+
+
+def _appraise(worker: Worker, position: Position, seconds: float) -> Appraisal:
+    opinion = opinion_of(position, blocks_of(worker.database), worker.table_pieces, seconds)
+    costs = (worker.prover.costs(position, moves_first(position, side)) for side in SIDES)
+    return Appraisal(opinion.score, tuple((each.holds, each.loses) for each in costs))

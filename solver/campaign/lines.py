@@ -1,0 +1,66 @@
+"""Lines of play that enter the tree: the opening moves of a root, and seeds."""
+
+from collections.abc import Iterator, Sequence
+
+from dbgen.errors import InputError
+from solver.campaign.tree import Node, Tree
+from solver.errors import PdnError
+from solver.notation.pdn.game import Game, Ply
+from solver.notation.pdn.reader import read_games
+from solver.notation.text import Source, source_name
+from solver.position import Move, Position, after
+
+# So many opening plies are laid out in full, so that a bound backs up through every order of a ballot's moves.
+_FULL_PLIES = 3
+
+
+def add_opening(tree: Tree, start: Position, moves: Sequence[Move]) -> Node:
+    """Returns the node after the moves."""
+    positions = Game.from_moves(start, moves, rules=tree.rules).positions()
+    level = [tree.node(start)]
+    for _ in moves[:_FULL_PLIES]:
+        for node in level:
+            tree.split(node)
+        level = list(dict.fromkeys(each for node in level for each in node.successors))
+    for position in positions[:-1]:
+        tree.split(tree.node(position))
+    return tree.node(positions[-1])
+
+
+def read_seeds(source: Source, tree: Tree) -> list[Game]:
+    games = []
+    for game in read_games(source, tree.rules):
+        if isinstance(game, PdnError):
+            raise game
+        games.append(game)
+    if not any(game.plies for game in games):
+        raise InputError(f"{source_name(source)} has no moves to seed with")
+    return games
+
+
+def add_seeds(tree: Tree, games: list[Game], roots: list[Node]) -> int:
+    """Each line counts from where it first meets the tree below a root. Returns how many moves do."""
+    below, pending = set(roots), list(roots)
+    while pending:
+        fresh = set(pending.pop().successors) - below
+        below |= fresh
+        pending += fresh
+    taken = set()
+    for game in games:
+        for position, following in _steps(game.start, game.plies):
+            if (node := tree.nodes.get(position.fen)) is not None and node in below:
+                tree.split(node)
+                below.update(node.successors)
+                successor = tree.node(following)
+                successor.seeded = node.sides[0].resisted = node.sides[1].resisted = True
+                tree.changed.update((node, successor))
+                taken.add((node, successor))
+    return len(taken)
+
+
+def _steps(position: Position, plies: list[Ply]) -> Iterator[tuple[Position, Position]]:
+    for ply in plies:
+        yield position, after(position, ply.move)
+        for variation in ply.variations:
+            yield from _steps(position, variation.plies)
+        position = after(position, ply.move)

@@ -1,0 +1,65 @@
+"""What the commands that prove have in common."""
+
+import os
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from dbgen.errors import InputError, ResourceError
+from dbgen.units import format_size
+from solver.position import Position
+from solver.result import Result
+
+LEAST_TO_SHARE = 16 << 20
+
+_SHARE_OF_FREE_MEMORY = 0.6
+# Python, Numba and the compiler on a first run; then each thread's path and scratch.
+_BASE_BYTES, _THREAD_BYTES = 400 << 20, 4 << 20
+_MEANINGS = {
+    Result.WIN: "{mover} wins",
+    Result.LOSS: "{other} wins",
+    Result.DRAW: "neither side can force a win",
+    Result.AT_LEAST_DRAW: "{mover} does not lose",
+    Result.AT_MOST_DRAW: "{other} does not lose",
+    Result.UNKNOWN: "nothing is proved",
+}
+
+
+def half_of_memory(memory: int | None, threads: int) -> int:
+    """For each of the search and the block cache."""
+    from dbgen.machine import free_memory
+
+    memory = int(free_memory() * _SHARE_OF_FREE_MEMORY) if memory is None else memory
+    fixed = _BASE_BYTES + threads * _THREAD_BYTES
+    if memory < fixed + LEAST_TO_SHARE:
+        raise ResourceError(f"proving needs at least {format_size(fixed + LEAST_TO_SHARE)} of memory")
+    return (memory - fixed) // 2
+
+
+def require_writable(certificate: Path) -> None:
+    """Before the work, not after it."""
+    if certificate.is_dir() or not os.access(certificate.parent, os.W_OK):
+        raise InputError(f"cannot write a certificate to {certificate}")
+
+
+@contextmanager
+def stopping_on_interrupt() -> Iterator[threading.Event]:
+    """The first Ctrl-C sets the event, and a second one interrupts as usual."""
+    stop = threading.Event()
+
+    def interrupted(*_: object) -> None:
+        stop.set()
+        signal.signal(signal.SIGINT, previous)
+
+    previous = signal.signal(signal.SIGINT, interrupted)
+    try:
+        yield stop
+    finally:
+        signal.signal(signal.SIGINT, previous)
+
+
+def describe(position: Position, result: Result) -> str:
+    mover, other = ("Black", "White") if position.black_to_move else ("White", "Black")
+    return f"{result}: {_MEANINGS[result].format(mover=mover, other=other)}"
