@@ -11,6 +11,7 @@ from dbgen.store.lookup import MISSING
 from dbgen.store.reader import BlockCache, slice_of
 from solver.notation.position_list import PositionBatch
 from solver.probe.database import Database, blocks_of
+from solver.probe.slices import by_slice
 
 Arrays = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
 
@@ -58,7 +59,7 @@ def _score_each(database: Database, arrays: Arrays) -> tuple[np.ndarray, dict[in
         scores = np.full(len(arrays[0]), MISSING, np.int8)
     blocks = blocks_of(database)
     errors: dict[int, Exception] = {}
-    for identity, indices in _by_slice(arrays, np.flatnonzero(scores == MISSING)):
+    for identity, indices in by_slice(arrays, np.flatnonzero(scores == MISSING)):
         slice_ = slice_of(identity)
         if slice_.mover.pieces and slice_.other.pieces and not blocks.cache.slices[2 * identity]:
             errors |= dict.fromkeys(indices.tolist(), blocks.directory.missing(slice_))
@@ -78,12 +79,3 @@ def _try_scoring(blocks: BlockCache, arrays: Arrays, indices: np.ndarray, scores
         return None
     # Only the lookup of a single position leaves word of the table that it lacked.
     return blocks.reader().missing() if len(indices) == 1 else LookupError()
-
-
-def _by_slice(arrays: Arrays, indices: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
-    black, white, kings, black_to_move = (array[indices] for array in arrays)
-    own, other = np.where(black_to_move, black, white), np.where(black_to_move, white, black)
-    counts = [np.bitwise_count(side & kind) for side in (own, other) for kind in (~kings, kings)]
-    identities = np.ravel_multi_index(counts, (13,) * 4)
-    for identity in np.unique(identities).tolist():
-        yield identity, indices[identities == identity]

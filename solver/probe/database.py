@@ -1,7 +1,7 @@
 """An open directory of tables."""
 
+import threading
 from collections.abc import Iterator
-from functools import cached_property
 from pathlib import Path
 from types import TracebackType
 from typing import TYPE_CHECKING, Self, TypeVar, overload
@@ -15,11 +15,12 @@ from dbgen.rules.ruleset import Rules
 from dbgen.store.batch import score_arrays
 from dbgen.store.directory import PathLike, TableDirectory
 from dbgen.store.lookup import MISSING, WIN
-from dbgen.store.reader import BlockCache
+from dbgen.store.reader import BlockCache, slice_of
 from dbgen.store.table import close_files
 from dbgen.units import parse_size
 from solver.position import Move, Position
 from solver.probe.lines import RatedMove, Rater
+from solver.probe.slices import by_slice
 from solver.value import Value
 
 if TYPE_CHECKING:
@@ -56,6 +57,8 @@ class Database:
         self._directory = directory
         self._blocks: BlockCache | None = BlockCache(directory, cache_bytes)
         self._progress = progress
+        self._distances: Distances | None = None
+        self._starting_distances = threading.Lock()
 
     @property
     def path(self) -> Path:
@@ -67,7 +70,7 @@ class Database:
 
     def close(self) -> None:
         self._blocks = None
-        self.__dict__.pop("_distances", None)
+        self._distances = None
         close_files()
 
     def __enter__(self) -> Self:
@@ -118,7 +121,7 @@ class Database:
         except ValueError:
             raise InputError(f"the arrays differ in shape: {[array.shape for array in given]}") from None
         arrays = [np.ascontiguousarray(np.broadcast_to(array, shape)).reshape(-1) for array in given]
-        scores = self._scores(*arrays)
+        scores = self._scores_despite_removals(arrays)
         if missing is not None:
             scores[scores > WIN] = missing
         else:
@@ -152,7 +155,7 @@ class Database:
 
     @property
     def _rater(self) -> Rater:
-        return Rater(self.rules, self._values, lambda own, other, kings: self._distances.of_lost(own, other, kings))
+        return Rater(self.rules, self._values, self._distance_of_lost)
 
     def _values(self, positions: list[Position]) -> list[Value]:
         """`probe` of each, in one lookup."""
@@ -161,11 +164,31 @@ class Database:
         pairs = zip(positions, scores, strict=True)
         return [self.probe(each) if score == MISSING else Value.from_score(score) for each, score in pairs]
 
-    @cached_property
-    def _distances(self) -> "Distances":
+    def _distance_of_lost(self, own: int, other: int, kings: int) -> int:
         from dbgen.distance.patches import Distances
 
-        return Distances(blocks_of(self), self._progress)
+        # All threads must share one, as each would take its own share of the memory.
+        with self._starting_distances:
+            distances = self._distances = self._distances or Distances(blocks_of(self), self._progress)
+        return distances.of_lost(own, other, kings)
+
+    def _scores_despite_removals(self, arrays: list[np.ndarray]) -> np.ndarray:
+        """A table that was removed after opening fails a whole lookup, so this narrows down whom it affects."""
+        try:
+            return self._scores(*arrays)
+        except MissingTableError:
+            scores = np.full(len(arrays[0]), MISSING, np.int8)
+        present = set(self._directory.slices())
+        for identity, indices in by_slice(arrays, np.arange(len(scores))):
+            slice_ = slice_of(identity)
+            parts = [indices] if slice_ in present or not (slice_.mover.pieces and slice_.other.pieces) else []
+            while parts:
+                part = parts.pop()
+                try:
+                    scores[part] = self._scores(*(array[part] for array in arrays))
+                except MissingTableError:
+                    parts += np.array_split(part, 2) if len(part) > 1 else []
+        return scores
 
     def _scores(self, *arrays: np.ndarray) -> np.ndarray:
         blocks = blocks_of(self)
