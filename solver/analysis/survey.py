@@ -1,0 +1,101 @@
+"""`solver.survey`: a short attempt on each of many ballots."""
+
+import math
+import os
+import threading
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+
+from dbgen.errors import InputError
+from dbgen.machine import free_memory, thread_count
+from dbgen.progress import progress_bar
+from dbgen.units import format_size, parse_size
+from solver.analysis.survey_file import open_survey_file
+from solver.analysis.surveyed import Surveyed as Surveyed
+from solver.ballots.api import Ballot, list_ballots
+from solver.probe.database import Database, blocks_of
+from solver.result import Result
+from solver.search.api import MIN_MEMORY, load_kernels, prove, table_pieces_of
+from solver.search.opinion import opinion_of
+from solver.value import Value
+
+# A proof of an opening nearly always fails, so most of the time goes to the estimate.
+_PROOF_SHARE = 0.1
+_SHARE_OF_FREE_MEMORY = 0.3
+# A larger table than this for each second of a proof would stay empty.
+_PROOF_BYTES_A_SECOND = 256 << 20
+
+
+def survey(
+    ballots: str | Iterable[Ballot],
+    database: Database,
+    seconds: float = 10,
+    *,
+    results: str | os.PathLike[str] | None = None,
+    threads: int | None = None,
+    memory: int | str | None = None,
+    max_pieces: int | None = None,
+    progress: bool = False,
+) -> list[Surveyed]:
+    """Give each ballot `seconds` on one thread, to estimate it and to try to prove it. Returns them in their order.
+
+    A deck's name stands for all its positions, those outside it too. Each attempt is added to the file `results` as
+    it ends, and one that is already there, with as much time and as large tables, is not made again. `memory` bounds
+    the proof searches together; an estimate takes up to 64M a thread besides.
+    """
+    wanted = list(dict.fromkeys(list_ballots(ballots, outside=True) if isinstance(ballots, str) else ballots))
+    if not 0 < seconds < math.inf:
+        raise InputError(f"the time must be positive and finite, not {seconds}")
+    threads = min(thread_count(threads), max(len(wanted), 1))
+    memory = int(free_memory() * _SHARE_OF_FREE_MEMORY) if memory is None else parse_size(memory)
+    if memory < threads * MIN_MEMORY:
+        raise InputError(f"the survey needs at least {format_size(MIN_MEMORY)} of memory a thread")
+    pieces = table_pieces_of(blocks_of(database), max_pieces)
+    proof_memory = min(memory // threads, MIN_MEMORY + int(seconds * _PROOF_SHARE * _PROOF_BYTES_A_SECOND))
+    halt = threading.Event()
+
+    def attempt(ballot: Ballot) -> Surveyed:
+        position, share = ballot.position, seconds * _PROOF_SHARE
+        proof = prove(position, database, share, threads=1, memory=proof_memory, max_pieces=pieces, stop=halt)
+        opinion = opinion_of(position, blocks_of(database), pieces, seconds - share, stopped=halt.is_set)
+        return Surveyed(ballot, proof.result, opinion, float(seconds), pieces)
+
+    with ExitStack() as stack:
+        file = None if results is None else stack.enter_context(open_survey_file(Path(results), database.rules))
+        known: dict[Ballot, Surveyed] = {}
+        done: set[Ballot] = set()
+        for earlier in file.attempts if file else ():
+            if earlier.seconds >= seconds and earlier.table_pieces >= pieces:
+                done.add(earlier.ballot)
+            known[earlier.ballot] = _together(known.get(earlier.ballot), earlier)
+        pending = [ballot for ballot in wanted if ballot not in done]
+        if pending:
+            load_kernels(blocks_of(database))
+            finished = len(wanted) - len(pending)
+            bar = stack.enter_context(progress_bar(progress, "Surveying", len(wanted), "ballots", finished))
+            pool = ThreadPoolExecutor(threads)
+            # After a failure or Ctrl-C, the attempts under way are cut short and never recorded.
+            stack.callback(pool.shutdown, cancel_futures=True)
+            stack.callback(halt.set)
+            for future in as_completed([pool.submit(attempt, ballot) for ballot in pending]):
+                surveyed = future.result()
+                if file:
+                    file.add(surveyed)
+                known[surveyed.ballot] = _together(known.get(surveyed.ballot), surveyed)
+                bar.update()
+    return [known[ballot] for ballot in wanted]
+
+
+def _together(earlier: Surveyed | None, later: Surveyed) -> Surveyed:
+    """The estimate of the longer attempt, with all that either has proved."""
+    if earlier is None:
+        return later
+    results = earlier.result, later.result
+    allowed = {value for value in Value if all(result.allows(value) for result in results)}
+    if not allowed:
+        raise InputError(f"the results say both {results[0]} and {results[1]} of {later.ballot}; delete those lines")
+    result = next(result for result in Result if set(filter(result.allows, Value)) == allowed)
+    return replace(max(later, earlier, key=lambda each: (each.seconds, each.table_pieces)), result=result)

@@ -1,0 +1,56 @@
+"""What a survey found out about a ballot, and how that agrees with published proofs."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from solver.ballots.decks import Ballot, ballots_of
+from solver.ballots.openings import GO_AS_YOU_PLEASE, PLIES, THREE_MOVE
+from solver.position import Position, after
+from solver.result import Result
+from solver.search.opinion import Opinion
+from solver.value import Value
+
+LOST_SCORE = 0.5
+"""A score is the chance of a win less that of a loss. From here on, one side's loss is at least as likely as not."""
+
+
+@dataclass(frozen=True)
+class Surveyed:
+    """`result` and `estimate` are for the side to move after the ballot."""
+
+    ballot: Ballot
+    result: Result
+    """What is proved and checked."""
+    estimate: Opinion
+    seconds: float
+    """The time that was allowed."""
+    table_pieces: int
+
+    @property
+    def estimated_loser(self) -> str | None:
+        """`black` or `white`, if the score is 0.5 or more against that side. It proves nothing."""
+        if abs(self.estimate.score) < LOST_SCORE:
+            return None
+        return "black" if (self.estimate.score < 0) == self.ballot.position.black_to_move else "white"
+
+
+def against_published(surveyed: Iterable[Surveyed]) -> dict[Ballot, bool]:
+    """For each ballot with a published proof, whether these results allow its value. They must be English ones.
+
+    Bounds back up through the opening moves, so a deck bears on the start position too.
+    """
+    results = {each.ballot.position: each.result for each in surveyed}
+
+    def bounds(position: Position, plies: int) -> tuple[int, int]:
+        scores = [value.score for value in Value if results.get(position, Result.UNKNOWN).allows(value)]
+        if not plies:
+            return min(scores), max(scores)
+        replies = [bounds(after(position, move), plies - 1) for move in position.legal_moves()]
+        return max(*(-high for _, high in replies), min(scores)), min(max(-low for low, _ in replies), max(scores))
+
+    verdicts = {}
+    for ballot in (*ballots_of(GO_AS_YOU_PLEASE), *ballots_of(THREE_MOVE)):
+        if ballot.published_value:
+            low, high = bounds(ballot.position, PLIES[THREE_MOVE] - len(ballot.moves))
+            verdicts[ballot] = low <= ballot.published_value.score <= high
+    return verdicts
