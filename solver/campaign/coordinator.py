@@ -9,7 +9,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from solver.campaign.estimates import next_threshold, price, rate
+from solver.campaign.estimates import next_threshold, penalise, price, rate
 from solver.campaign.job import Job, Outcome
 from solver.campaign.pool import Pool
 from solver.campaign.selection import Line, Selector
@@ -43,6 +43,7 @@ class Coordinator:
         self._flights: dict[Future[Outcome], _Flight] = {}
         self._given: defaultdict[tuple[Node, int], float] = defaultdict(float)  # seconds in this run, by question
         self._turns: Counter[tuple[Node, int]] = Counter()
+        self._failure: BaseException | None = None  # of a job; raised once the rest is safe
         *earlier, self._totals = store.growth()
         self._row_began, self._clock = earlier[-1].seconds if earlier else 0.0, time.monotonic()
 
@@ -51,33 +52,37 @@ class Coordinator:
         deadline = self._clock + seconds
         try:
             while not stop.is_set() and (left := deadline - time.monotonic()) > 0:
-                self._fill_slots()
-                if all(root.result.exact for root in self._roots):
+                # In this order, no slot waits for the disk.
+                self._fill_slots(left)
+                if self._tree.changed:
+                    self._commit()
+                tick(self._totals)
+                if self._failure or all(root.result.exact for root in self._roots):
                     break
                 if not self._flights:
                     stop.wait(_POLL_SECONDS)
                 wait(self._flights, min(left, _POLL_SECONDS), FIRST_COMPLETED)
-                # `wait` overlooks a future that was only cancelled.
-                if done := [future for future in self._flights if future.done()]:
-                    self._land(done)
-                tick(self._totals)
+                self._land([future for future in self._flights if future.done()])
         finally:
             self._pool.close()
-        self._land([future for future in self._flights if future.done()])
+        self._land([future for future in self._flights if future.done() and not future.cancelled()])
+        self._commit()
+        if self._failure:
+            raise self._failure
 
     @property
     def _patience(self) -> float:
         return LEAST_PATIENCE * math.sqrt(max(1.0, self._totals.job_seconds / _PATIENCE_GROWS_FROM))
 
-    def _fill_slots(self) -> None:
-        while len(self._flights) < self._pool.slots:
+    def _fill_slots(self, left: float) -> None:
+        while len(self._flights) < self._pool.slots and not self._failure:
             line = self._next_line()
             if line is None:
                 for flight in self._flights.values():
                     flight.split = True
                 return
             node, patience = line.nodes[-1], self._patience
-            seconds = min(max(node.sides[line.side].spent, _FIRST_JOB * patience), _LONGEST_JOB * patience)
+            seconds = min(max(node.sides[line.side].spent, _FIRST_JOB * patience), _LONGEST_JOB * patience, left)
             self._given[line.nodes[0], line.side] += seconds
             self._flights[self._pool.submit(Job(node.position, line.side, seconds))] = _Flight(line, seconds)
 
@@ -93,20 +98,16 @@ class Coordinator:
         return None
 
     def _land(self, futures: list[Future[Outcome]]) -> None:
-        """A failure is raised after the rest is safe."""
-        failure = None
         for future in futures:
             flight, seconds = self._flights.pop(future), 0.0
-            if not future.cancelled():
-                if future.exception():
-                    failure = future.exception()
-                else:
-                    seconds = self._take_in(flight, future.result())
+            if future.cancelled():
+                penalise(flight.line.nodes[-1], flight.line.side)
+            elif future.exception():
+                self._failure = self._failure or future.exception()
+            else:
+                seconds = self._take_in(flight, future.result())
             self._given[flight.line.nodes[0], flight.line.side] += seconds - flight.seconds
             self._selector.give_back(flight.line, seconds)
-        self._commit()
-        if failure:
-            raise failure
 
     def _take_in(self, flight: _Flight, outcome: Outcome) -> float:
         """Returns the seconds to charge. A job that gave up early pays in full, so that the next is longer."""

@@ -39,6 +39,12 @@ def price(node: Node, side: int, holds: float, loses: float) -> None:
     question.holds, question.loses = min(holds + toll, MAX_COST), min(loses + toll, MAX_COST)
 
 
+def penalise(node: Node, side: int) -> None:
+    """For a job that was lost, and may be what kills its worker."""
+    question = node.sides[side]
+    price(node, side, 2 * question.holds, 2 * question.loses)
+
+
 def rate(node: Node, score: float) -> None:
     """Take an opinion, wherever the successors do not give a better one."""
     if node.score is None or not any(question.resisted for question in node.sides):

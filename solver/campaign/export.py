@@ -28,7 +28,6 @@ class _Plan(NamedTuple):
 
     leaves: list[tuple[Node, Entry]]
     choices: dict[str, int]  # by FEN, the successor that the side chooses
-    met: set[int]
 
 
 def export(
@@ -53,7 +52,7 @@ def export(
         goals = GOALS[root.result]
         sides = [root.mover if goal.prover_first else 1 - root.mover for goal in goals]
         plans = [_plan(store, root, side) for side in sides]
-    strategies, tables = [], {}
+    tables: dict[str, str] = {}
     total = sum(entry.positions for plan in plans for _, entry in plan.leaves)
     with progress_bar(progress, "Joining", total, "positions", delay=1) as bar:
         unions = [Union(database.rules) for _ in plans]
@@ -62,11 +61,10 @@ def export(
                 union.add(leaf)
                 tables |= leaf.tables
                 bar.update(leaf.positions)
-            union.add_choices({Position.from_fen(fen): choice for fen, choice in plan.choices.items()}, len(plan.met))
+            union.add_choices({Position.from_fen(fen): choice for fen, choice in plan.choices.items()})
+        worker.cache_clear()
         # Both strategies of a draw end in the same tables.
-        for goal in goals:
-            strategies.append(unions.pop(0).strategy(position, goal, tables))
-    worker.cache_clear()
+        strategies = [unions.pop(0).strategy(position, goal, tables) for goal in goals]
     return check(
         Certificate(position, root.result, database.rules, tables, tuple(strategies)), database, progress=progress
     )
@@ -74,7 +72,7 @@ def export(
 
 def _plan(store: Store, root: Node, side: int) -> _Plan:
     pending, met, wanted = [root], {root.id}, root.sides[side].proved
-    plan = _Plan([], {}, met)
+    plan = _Plan([], {})
     while pending:
         node = pending.pop()
         entries = [entry for entry in store.certificates(node) if _proves(node, entry, side) >= wanted]
@@ -107,16 +105,19 @@ def _certificates(
     for node, entry in sorted(plan.leaves, key=lambda leaf: -leaf[1].positions):
         claim, position = Result(entry.claim), node.position
         try:
-            certificate: Certificate | None = Certificate.load(certificate_path(directory, node.fen, claim))
+            certificate = Certificate.load(certificate_path(directory, node.fen, claim))
         except (InputError, CertificateError) as error:
             if entry.bytes:
                 note(progress, f"{error}; proving {position} again")
             asked = side if _proves(node, entry, side) == HOLDS else 1 - side
             allowed = seconds or max(_MARGIN * entry.seconds, _LEAST_SECONDS)
-            certificate = worker().prover.attempt(position, allowed, [moves_first(position, asked)]).certificate
-            if certificate is None:
+            again = worker().prover.attempt(position, allowed, [moves_first(position, asked)]).certificate
+            if again is None:
                 lost = f"the certificate of {position} was dropped or lost"
-                raise CampaignError(f"{lost}, and {allowed:g} s did not prove it again: allow more time") from None
+                raise CampaignError(
+                    f"{lost}, and {allowed:g} s did not prove it again: allow more time or memory"
+                ) from None
+            certificate = again
         if (certificate.position, certificate.claim) != (position, claim):
             raise CampaignError(f"the campaign is damaged: its certificate of {position} proves something else")
         yield certificate

@@ -68,6 +68,7 @@ class Worker:
             )
         self.prover = Prover(database, memory, self.threads, max_pieces)
         self.table_pieces = table_pieces_of(blocks_of(database), max_pieces)
+        _appraise(self, Position.start(), 0)  # so that no kernel is compiled on a job's clock
 
 
 def run_job(worker: Worker, job: Job, stop: threading.Event | None = None) -> Outcome:

@@ -12,6 +12,7 @@ from solver.position import Move, Position, after
 
 # So many opening plies are laid out in full, so that a bound backs up through every order of a ballot's moves.
 _FULL_PLIES = 3
+MAX_SEED_MOVES = 100_000
 
 
 def add_opening(tree: Tree, start: Position, moves: Sequence[Move]) -> Node:
@@ -28,12 +29,15 @@ def add_opening(tree: Tree, start: Position, moves: Sequence[Move]) -> Node:
 
 
 def read_seeds(source: Source, tree: Tree) -> list[Game]:
-    games = []
+    games, moves = [], 0
     for game in read_games(source, tree.rules):
         if isinstance(game, PdnError):
             raise game
-        games.append(game)
-    if not any(game.plies for game in games):
+        games += [game] if game.plies else []
+        moves += sum(1 for _ in _steps(game.start, game.plies))
+        if moves > MAX_SEED_MOVES:
+            raise InputError(f"{source_name(source)} has more than {MAX_SEED_MOVES:,} moves: seed with fewer lines")
+    if not moves:
         raise InputError(f"{source_name(source)} has no moves to seed with")
     return games
 

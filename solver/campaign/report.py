@@ -1,6 +1,7 @@
 """What a campaign has established about one position. It reads a few rows, however large the tree."""
 
 from collections.abc import Callable
+from copy import deepcopy
 from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple
 
@@ -32,7 +33,7 @@ class Report:
 
     def as_json(self) -> dict[str, Any]:
         """Plain data, as `crownhead report --json` prints it."""
-        return dict(self._facts)
+        return deepcopy(self._facts)
 
     def as_pdn(self) -> str:
         """The proved line if the value is known, and else the likely one. A comment says which."""
@@ -58,7 +59,7 @@ class _Option(NamedTuple):
 
     @property
     def score(self) -> float | None:
-        score = self.node and score_of(self.node)
+        score = score_of(self.node) if self.node else None
         return None if score is None else 0.0 - score
 
     @property
@@ -131,7 +132,7 @@ def _threshold_facts(node: Node) -> dict[str, object]:
 def _options(store: Store, node: Node, rules: Rules) -> list[_Option]:
     position, mover = node.position, node.mover
     successors = {each.fen: each for each in store.successors(node)}
-    certified = {}
+    certified: dict[str, int] = {}
     for entry in store.certificates(node):
         if entry.choice is not None:
             fen = successors_of(position, rules)[entry.choice].fen

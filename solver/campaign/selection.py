@@ -62,17 +62,19 @@ class Selector:
         untried: list[Iterator[Node]] = []
         repeating: set[Node] = set()
         blocked: set[Node] = set()
+        cyclic = 0  # nodes of the path that may lie in a cycle
         node: Node | None = root
         while True:
             if node is not None:
                 question = node.sides[side]
                 is_leaf = not question.resisted or not question.spent
-                if (node, side) not in self._running and (is_leaf or _is_due_whole(node, side, path)):
+                if (node, side) not in self._running and (is_leaf or _is_due_whole(node, side, cyclic)):
                     return [*path, node], repeating
                 if is_leaf:
                     blocked.add(node)
                 else:
                     path.append(node)
+                    cyclic += _may_repeat(node)
                     repeating.add(node)
                     untried.append(iter(self._in_order(node, side, threshold, repeating)))
             if not path:
@@ -84,6 +86,7 @@ class Selector:
             node = None if closed else next(fresh, None)
             if node is None:
                 del path[-1], untried[-1]
+                cyclic -= _may_repeat(parent)
                 if not closed:
                     repeating.remove(parent)
                     blocked.add(parent)
@@ -112,11 +115,11 @@ class Selector:
         return sorted(costs, key=cost)
 
 
-def _is_due_whole(node: Node, side: int, above: list[Node]) -> bool:
+def _is_due_whole(node: Node, side: int, cyclic_above: int) -> bool:
     """The solver closes cycles far better than the tree. On a line, the nth node that may lie in one has 1/(n + 1) of
     the time that reaches it."""
     question = node.sides[side]
-    return _may_repeat(node) and question.spent * (1 + sum(map(_may_repeat, above))) < question.below
+    return _may_repeat(node) and question.spent * (1 + cyclic_above) < question.below
 
 
 def _may_repeat(node: Node) -> bool:

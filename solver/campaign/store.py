@@ -7,6 +7,7 @@ import json
 import shutil
 import sqlite3
 import tempfile
+import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, fields
@@ -29,9 +30,11 @@ FILE = "campaign.sqlite"
 _APPLICATION = int.from_bytes(b"Crwn")
 _LOCK, _DRAFT = ".lock", ".campaign.partial"
 _BUSY_SECONDS = 120
+_DAMAGE = sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR
 _QUESTION = [field.name for field in fields(Question)]
 _SIDE_COLUMNS = [f"{side}_{name}" for side in ("black", "white") for name in _QUESTION]
-_NODE_COLUMNS = ["id", "fen", "successors", "seeded", "rank", "score", *_SIDE_COLUMNS]
+_NODE_COLUMNS = ["id", "fen", "successors", "seeded", "rank", "score", *_SIDE_COLUMNS, "checksum"]
+_BLACK, _WHITE = _NODE_COLUMNS.index("black_proved"), _NODE_COLUMNS.index("white_proved")
 _SELECT_NODES = f"SELECT {', '.join(_NODE_COLUMNS)} FROM nodes"
 _SAVE_NODE = f"""INSERT INTO nodes ({", ".join(_NODE_COLUMNS)}) VALUES ({", ".join("?" * len(_NODE_COLUMNS))})
 ON CONFLICT (id) DO UPDATE SET {", ".join(f"{name} = excluded.{name}" for name in _NODE_COLUMNS[2:])}"""
@@ -42,6 +45,7 @@ CREATE TABLE settings (rules TEXT NOT NULL, table_pieces INTEGER NOT NULL, disk 
 CREATE TABLE nodes (id INTEGER PRIMARY KEY, fen TEXT NOT NULL UNIQUE, {", ".join(_NODE_COLUMNS[2:])});
 CREATE TABLE roots (fen TEXT NOT NULL UNIQUE, name TEXT, start TEXT NOT NULL, moves TEXT NOT NULL);
 CREATE TABLE certificates (node, claim, positions, bytes, seconds, choice, PRIMARY KEY (node, claim));
+CREATE INDEX kept ON certificates (node) WHERE bytes > 0;
 CREATE TABLE growth (id INTEGER PRIMARY KEY, time, seconds, job_seconds, jobs, nodes, positions, bounded, solved);
 """
 _values_of = attrgetter(*_QUESTION)
@@ -80,8 +84,10 @@ class Store:
         self.connection = connection
 
     def settings(self) -> Settings:
-        rules, table_pieces, disk = self.connection.execute("SELECT rules, table_pieces, disk FROM settings").fetchone()
-        return Settings(Rules(rules), table_pieces, disk)
+        row = self.connection.execute("SELECT rules, table_pieces, disk FROM settings").fetchone()
+        if row is None or row[0] not in list(Rules):
+            raise sqlite3.DataError("it names no rules")
+        return Settings(Rules(row[0]), *row[1:])
 
     def roots(self) -> list[Root]:
         return [
@@ -100,7 +106,7 @@ class Store:
 
     def successors(self, node: Node) -> list[Node]:
         (ids,) = self.connection.execute("SELECT successors FROM nodes WHERE id = ?", (node.id,)).fetchone()
-        rows = (self.connection.execute(f"{_SELECT_NODES} WHERE id = ?", (each,)) for each in json.loads(ids or "[]"))
+        rows = (self.connection.execute(f"{_SELECT_NODES} WHERE id = ?", (each,)) for each in json.loads(ids))
         return [_node(row.fetchone()) for row in rows]
 
     def certificates(self, node: Node) -> list[Entry]:
@@ -111,10 +117,10 @@ class Store:
         nodes, split = {}, []
         for row in self.connection.execute(_SELECT_NODES):
             nodes[row[0]] = node = _node(row)
-            if row[2]:
+            if row[2] != "[]":
                 split.append((node, row[2]))
         for node, ids in split:
-            node.successors = [nodes[each] for each in json.loads(ids)]
+            node.successors = [nodes.get(each) or _node(None) for each in json.loads(ids)]
             for successor in node.successors:
                 successor.parents.append(node)
         return Tree(self.settings().rules, nodes.values())
@@ -141,15 +147,23 @@ class Store:
         tree.changed.clear()
 
 
-def _node(row: tuple[Any, ...]) -> Node:
-    sides = Question(*row[6 : 6 + len(_QUESTION)]), Question(*row[6 + len(_QUESTION) :])
-    return Node(row[0], row[1], sides, [], [], *row[3:6])
+def _node(row: tuple[Any, ...] | None) -> Node:
+    if row is None or row[-1] != _checksum(row):
+        raise sqlite3.DataError("a position is missing, or fails its checksum")
+    sides = Question(*row[_BLACK:_WHITE]), Question(*row[_WHITE:-1])
+    return Node(row[0], row[1], sides, [], [], *row[3:_BLACK])
 
 
 def _row(node: Node) -> tuple[object, ...]:
-    successors = json.dumps([each.id for each in node.successors]) if node.successors else None
+    successors = json.dumps([each.id for each in node.successors]) if node.successors else "[]"
     black, white = map(_values_of, node.sides)
-    return node.id, node.fen, successors, node.seeded, node.rank, node.score, *black, *white
+    row = node.id, node.fen, successors, node.seeded, node.rank, node.score, *black, *white
+    return *row, _checksum(row)
+
+
+def _checksum(row: tuple[Any, ...]) -> int:
+    """Of all that a proof rests on. SQLite itself would not notice a changed value."""
+    return zlib.crc32(f"{row[0]} {row[1]} {row[2]} {row[4]} {row[_BLACK]} {row[_WHITE]}".encode())
 
 
 @contextmanager
@@ -193,7 +207,7 @@ def _explained(error: sqlite3.Error, path: Path) -> Exception:
     code = getattr(error, "sqlite_errorcode", 0) & 0xFF
     if code == sqlite3.SQLITE_FULL:
         return ResourceError(f"the disk that holds {path} is full")
-    if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR):
+    if code in _DAMAGE or isinstance(error, sqlite3.DataError):
         return CampaignError(f"{path} is damaged: {error}")
     return CampaignError(f"cannot use {path}: {error}")
 

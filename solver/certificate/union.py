@@ -5,7 +5,7 @@ holds it, then its height within that one. Every move stays in that strategy or 
 falls, and a union of wins has no cycle.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -25,7 +25,7 @@ from solver.certificate.rules import LIST_WORDS, entry, list_captures, list_step
 from solver.errors import CertificateError
 from solver.position import Position, in_movers_frame
 
-_FINISHED, _PAUSED, _FAULT = range(3)
+_FINISHED, _PAUSED, _FULL, _FAULT = range(4)
 # Words of a walk's state.
 _HEIGHT, _POSITIONS, _CHOICES, _ADDED = range(4)
 # A position is `own | other << 32`, then its kings with this flag. In the book, its choice lies above them.
@@ -105,7 +105,7 @@ def _walk_some(walk: _Walk, book: _Table, stack: Span, stack_words: int) -> int:
         if count == 0:
             continue
         if state[_POSITIONS] == walk.most_positions:
-            return _FAULT
+            return _FULL
         met[0], met[1] = pieces, rest
         state[_POSITIONS] += 1
         first, last = 0, count - 1
@@ -136,7 +136,6 @@ class Union:
     def __init__(self, rules: Rules) -> None:
         self._rules = rules
         self._book, self._room, self._choices = _Table.holding(0), 0, 0
-        self._most_positions = 0
 
     def add(self, certificate: Certificate) -> None:
         """It has one strategy, which is this side's."""
@@ -144,23 +143,26 @@ class Union:
         self._make_room(len(strategy.choices))
         choices = np.frombuffer(strategy.choices, np.uint8)
         state = self._walk(certificate.position, goal, certificate.tables, choices, strategy.positions, reading=True)
+        if state is None:
+            raise CertificateError(f"the certificate of {certificate.position} has more positions than it says")
         self._choices += state[_ADDED]
-        self._most_positions += strategy.positions
 
-    def add_choices(self, choices: Mapping[Position, int], positions: int) -> None:
-        """The choices in so many further positions, which lead only to each other and to what was added before."""
+    def add_choices(self, choices: Mapping[Position, int]) -> None:
+        """In further positions, which lead only to each other and to what was added before."""
         self._make_room(len(choices))
         rows = [(*in_movers_frame(position), choice) for position, choice in choices.items()]
         words = [
             (own | other << 32, kings | _PROVER_MOVES | index << _CHOICE_SHIFT) for own, other, kings, index in rows
         ]
         self._choices += _enter_all(self._book, Span(np.array(words, np.uint64).view(np.int64)), len(words))
-        self._most_positions += positions
 
-    def strategy(self, root: Position, goal: Goal, tables: Iterable[str]) -> Strategy:
+    def strategy(self, root: Position, goal: Goal, tables: Collection[str]) -> Strategy:
         """`tables` includes those of every certificate that was added."""
-        choices = np.zeros(self._choices, np.uint8)
-        state = self._walk(root, goal, tables, choices, min(self._most_positions, MAX_POSITIONS), reading=False)
+        choices, room = np.zeros(self._choices, np.uint8), 2 * self._choices + 1
+        while (state := self._walk(root, goal, tables, choices, min(room, MAX_POSITIONS), reading=False)) is None:
+            if room >= MAX_POSITIONS:
+                raise ResourceError(f"a certificate holds at most {MAX_POSITIONS:,} positions for each side")
+            room *= 2
         return Strategy(state[_POSITIONS], choices[: state[_CHOICES]].tobytes())
 
     def _make_room(self, more: int) -> None:
@@ -170,8 +172,9 @@ class Union:
             _enter_all(self._book, old.words, old.slots)
 
     def _walk(
-        self, root: Position, goal: Goal, tables: Iterable[str], choices: np.ndarray, positions: int, reading: bool
-    ) -> Span:
+        self, root: Position, goal: Goal, tables: Collection[str], choices: np.ndarray, positions: int, reading: bool
+    ) -> Span | None:
+        """Its last state, or None if it meets more positions than these."""
         is_leaf_table, state = Span.zeros(SLICE_IDS, np.uint8), Span.zeros(4)
         is_leaf_table.array[[id_of(Slice.parse(name)) for name in tables]] = True
         scratch = _Table.holding(positions), Span.zeros(LIST_WORDS), Span.zeros(LIST_WORDS), state
@@ -185,4 +188,4 @@ class Union:
                 stack = np.concatenate((stack, stack))
         if outcome == _FAULT:
             raise CertificateError(f"the moves that are known do not make a strategy for {root}")
-        return state
+        return state if outcome == _FINISHED else None

@@ -126,6 +126,10 @@ def _score(score: float | None) -> str:
     return "" if score is None else f"{score:+.2f}"
 
 
+def _time(length: float) -> str:
+    return f"{length:.1f} seconds" if length < 10 else format_seconds(length)
+
+
 def _section(title: str, rows: dict[str, Any]) -> str:
     return "\n".join([title, *(printable(f"  {label:<12} {text}") for label, text in rows.items() if text)])
 
@@ -136,7 +140,7 @@ def _work(facts: dict[str, Any]) -> str:
     rows: list[tuple[str, ...]] = [("time", "jobs", "searched", "in tree", "bounded", "solved")]
     for row in growth[:: -((len(growth) - 1) // _GROWTH_ROWS + 1)][::-1]:
         counts = (f"{row[key]:,}" for key in ("jobs", "nodes", "positions", "bounded", "solved"))
-        rows.append((format_seconds(row["seconds"]), *counts))
+        rows.append((_time(row["seconds"]), *counts))
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = ("".join(cell.rjust(width + 2) for cell, width in zip(row, widths, strict=True)) for row in rows)
-    return "\n".join([f"Work ({format_seconds(facts['job_seconds'])} in jobs)", *lines])
+    return "\n".join([f"Work ({_time(facts['job_seconds'])} in jobs)", *lines])
