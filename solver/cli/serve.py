@@ -1,0 +1,47 @@
+"""`crownhead serve`."""
+
+import os
+import sys
+from argparse import Namespace
+from importlib.util import find_spec
+from pathlib import Path
+
+import solver
+from dbgen.errors import InputError
+from solver.cli.options import Commands, add_command
+from solver.cli.status import ANSWERED, INTERRUPTED
+
+
+def register(commands: Commands) -> None:
+    parser = add_command(commands, "serve", _serve, "Explore the tables on a board in your browser.")
+    parser.add_argument("--port", type=int, default=8032, metavar="P", help="0 takes any free one (default: 8032)")
+    parser.add_argument("--host", default="127.0.0.1", help="the address to listen on (default: 127.0.0.1)")
+    parser.add_argument(
+        "--campaign", type=Path, action="append", default=[], metavar="DIR", help="one to browse; may be repeated"
+    )
+
+
+def _serve(arguments: Namespace) -> int:
+    if not all(map(find_spec, ("starlette", "uvicorn"))):
+        raise InputError("the explorer needs the extra `web`: in Crownhead's source folder, run pip install '.[web]'")
+    from solver.web.api import Api
+    from solver.web.campaigns import Campaigns
+    from solver.web.guard import is_loopback
+    from solver.web.server import Server
+
+    with solver.open_database(arguments.db, rules=arguments.rules) as database:
+        api = Api(database, Campaigns(arguments.campaign, database.rules))
+        server = Server(api, arguments.host, arguments.port)
+        if not is_loopback(arguments.host):
+            print("crownhead: there is no password, so anyone who can reach this address can use it", file=sys.stderr)
+        # This loads the kernel of a lookup, so that the first request does not wait for it.
+        database.get(solver.Position.start())
+        print(f"The explorer is at {server.url} (Ctrl-C stops it)", flush=True)
+        try:
+            server.serve_until_stopped()
+        except KeyboardInterrupt:
+            # Python would wait for a count of distances, which nothing can cut short. Nothing is being written.
+            if api.is_working:
+                os._exit(INTERRUPTED)
+            raise
+    return ANSWERED
