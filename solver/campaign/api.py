@@ -142,7 +142,7 @@ class Campaign:
             else:
                 from solver.campaign.cluster import ClusterPool
 
-                pool = ClusterPool(scheduler, *arguments)
+                pool = ClusterPool(scheduler, *arguments, progress)
             with progress_bar(progress, "Campaign", None, "jobs", store.growth()[-1].jobs, delay=0.5) as bar:
 
                 def tick(totals: Totals) -> None:

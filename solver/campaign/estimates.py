@@ -9,8 +9,9 @@ THRESHOLDS = (0.25, 0.5, 0.7, 0.85, 0.95)
 MAX_COST = 1e30
 
 _CERTAIN = 2.0
-# Costs are in expansions. What has taken so long already is expected to take as long again.
-_COST_A_SECOND = 1e5
+# The toll for failure. The solver's costs lie far below its real work, at thousands for what takes seconds, so a toll
+# near its true speed would drown them and give every move equal time.
+_COST_A_SECOND = 3e3
 
 
 def threshold_reached(node: Node, side: int) -> float | None:

@@ -18,4 +18,4 @@ if __name__ == "__main__":
 
     db = solver.open_database(sys.argv[1])
     weaken(setattr, beyond(root, 1), appraise=knowing(db), watch=watch)
-    settle(Path(sys.argv[2]), db, root, max_pieces=4)
+    settle(Path(sys.argv[2]), db, root, max_pieces=4, threads=1)
