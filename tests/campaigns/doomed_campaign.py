@@ -1,6 +1,8 @@
-"""`python -m tests.campaigns.doomed_campaign TABLES DIR FEN N` is killed as its Nth job begins."""
+"""`python -m tests.campaigns.doomed_campaign TABLES DIR FEN N` is killed as it begins its Nth job that would succeed.
 
-import itertools
+It prints how many jobs it had begun.
+"""
+
 import os
 import signal
 import sys
@@ -10,12 +12,13 @@ import solver
 from tests.campaigns.support import beyond, knowing, settle, weaken
 
 if __name__ == "__main__":
-    root, count = solver.Position.from_fen(sys.argv[3]), itertools.count(1)
+    db, root = solver.open_database(sys.argv[1]), solver.Position.from_fen(sys.argv[3])
+    in_reach = beyond(root, 1)
 
     def watch(_):
-        if next(count) == int(sys.argv[4]):
+        if sum(in_reach(job.position) for job in jobs) == int(sys.argv[4]):
+            print(len(jobs), flush=True)
             os.kill(os.getpid(), signal.SIGKILL)
 
-    db = solver.open_database(sys.argv[1])
-    weaken(setattr, beyond(root, 1), appraise=knowing(db), watch=watch)
+    jobs = weaken(setattr, in_reach, appraise=knowing(db), watch=watch)
     settle(Path(sys.argv[2]), db, root, max_pieces=4, threads=1)

@@ -95,12 +95,13 @@ def test_wins_whose_lines_cross(db, tmp_path, weak_solver, position, pieces):
 
 def test_kill_9_costs_only_the_jobs_in_flight(db, tables, tmp_path, weak_solver):
     position, done = Position.from_fen(LOSS), 0
-    for last in (8, 14):
+    for last in (3, 2):
         words = [sys.executable, "-m", "tests.campaigns.doomed_campaign", tables, tmp_path, LOSS, str(last)]
-        assert subprocess.run(words, cwd=ROOT, timeout=900).returncode == -signal.SIGKILL
+        process = subprocess.run(words, cwd=ROOT, stdout=subprocess.PIPE, timeout=900)
+        assert process.returncode == -signal.SIGKILL
         before, done = done, solver.open_campaign(tmp_path).report().as_json()["jobs"]
         # The one slot takes its next job while the last is being committed.
-        assert done - before >= last - 2
+        assert done - before >= int(process.stdout) - 2
     proved = {each for each, report in tree_reports(tmp_path, position).items() if report.result.exact}
     jobs = weak_solver(beyond(position, 1), appraise=knowing(db))
     assert settle(tmp_path, db, position, max_pieces=4).result.exact is db.probe(position)
