@@ -16,7 +16,7 @@ LAYERS = [
     "dbgen.kernel dbgen.machine dbgen.progress dbgen.units",
     "dbgen.rules",
     "dbgen.index",
-    "dbgen.retro dbgen.store",
+    "dbgen.cluster dbgen.retro dbgen.store",
     "dbgen.builder dbgen.distance dbgen.verifier",
     "dbgen",
     "solver.errors solver.value",

@@ -3,14 +3,17 @@
 import errno
 import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from filelock import FileLock, Timeout
 
-from dbgen.builder.estimate import Estimate, estimate_slices
+from dbgen.builder.estimate import Estimate, estimate_slices, require_memory
 from dbgen.builder.leftovers import clear_finished_work, working_bytes
 from dbgen.builder.request import requested_slices, survey
+from dbgen.cluster.connection import connected
 from dbgen.errors import ResourceError
 from dbgen.machine import free_memory, thread_count
 from dbgen.progress import note
@@ -18,6 +21,9 @@ from dbgen.rules.ruleset import Rules
 from dbgen.store.directory import PathLike, TableDirectory
 from dbgen.store.suspects import remove_table
 from dbgen.units import format_size, parse_size
+
+if TYPE_CHECKING:
+    from distributed import Client
 
 _SHARE_OF_FREE_MEMORY = 0.6
 
@@ -48,6 +54,7 @@ def build(
     threads: int | None = None,
     memory: int | str | None = None,
     progress: bool = False,
+    scheduler: "str | Client | None" = None,
 ) -> list[str]:
     """Build the tables that are missing or damaged, and return their slices' names.
 
@@ -55,23 +62,36 @@ def build(
     "2m1k-0m3k") with what they depend on. `rules` defaults to those of the tables already there, else English.
     `memory` (bytes, or text such as "8G") bounds what the build uses. After any interruption, calling it again
     goes on from where it stopped. Raises ResourceError if the memory or the disk is too small.
+
+    With a `scheduler` (an address or a Dask client), the work runs on its workers, which must share the directory.
+    `threads` and `memory` then bound each worker. Raises ClusterError if the scheduler or a worker is unfit.
     """
-    wanted, threads = requested_slices(pieces, max_per_side, slices), thread_count(threads)
+    wanted, own_threads = requested_slices(pieces, max_per_side, slices), thread_count(threads)
     limit = None if memory is None else parse_size(memory)
     path = TableDirectory(directory, rules).path
-    with _reporting_exhaustion(path), _locked(path, progress):
+    connection = nullcontext() if scheduler is None else connected(scheduler)
+    with connection as client, _reporting_exhaustion(path), _locked(path, progress):
         # Another build may have filled the directory while this one waited.
         tables = TableDirectory(path, rules)
         found = survey(tables, wanted, read_all=True)
         if found.missing:
-            limit = int(free_memory() * _SHARE_OF_FREE_MEMORY) if limit is None else limit
-            _require_room(estimate_slices(found.missing, threads), path, limit)
+            needs = estimate_slices(found.missing, own_threads)
+            if limit is None and client is None:
+                limit = int(free_memory() * _SHARE_OF_FREE_MEMORY)
+            _require_room(needs, path, limit)
             for error in found.damaged.values():
                 note(progress, f"{error}; replacing it.")
                 remove_table(error.path)
-            from dbgen.builder.run import build_missing
+            from dbgen.builder.run import OpenRunner, build_missing, on_threads
 
-            build_missing(tables, wanted, limit, threads, progress)
+            if client is None:
+                assert limit is not None
+                open_runner: OpenRunner = partial(on_threads, memory=limit, threads=own_threads)
+            else:
+                from dbgen.builder.remote import on_cluster
+
+                open_runner = partial(on_cluster, client, memory=limit, threads=threads, progress=progress)
+            build_missing(tables, wanted, open_runner, progress)
         clear_finished_work(tables)
     return [str(slice_) for slice_ in found.missing]
 
@@ -104,9 +124,9 @@ def _reporting_exhaustion(path: Path) -> Iterator[None]:
         raise
 
 
-def _require_room(needs: Estimate, path: Path, memory: int) -> None:
-    if needs.memory_bytes > memory:
-        raise ResourceError(f"this build does not fit in {format_size(memory)} of memory:\n{needs}")
+def _require_room(needs: Estimate, path: Path, memory: int | None) -> None:
+    if memory is not None:
+        require_memory(needs, memory)
     disk = shutil.disk_usage(path).free + working_bytes(path)
     if needs.disk_bytes > disk:
         raise ResourceError(f"this build does not fit in the {format_size(disk)} that is free in {path}:\n{needs}")

@@ -41,12 +41,24 @@ def fit(cut: Cut, plan_for: Callable[[Cut], Plan], memory: int, threads: int) ->
             enough = format_size(needed * 1.05)  # rounding to one decimal takes off less than this adds
             raise ResourceError(f"this build needs {enough} of memory, and may use {format_size(memory)}")
         plan = finer
-    threads = min(threads, 1 + (memory - needed) // _THREAD_BYTES)
-    capacity = memory - _overhead(plan) - (threads - 1) * _THREAD_BYTES
+    threads, capacity = worker_share(_overhead(plan), plan.largest_task_bytes, memory, threads)
     tiles = [task.tile for task in plan.tasks if isinstance(task, TileTask)]
     everything = sum(tile.bytes for tile in plan.readers) + plan.largest_task_bytes
     spill = everything > capacity or 8 * sum(tile.bytes for tile in tiles) > _CELLS_WORTH_SAVING
     return Budget(plan, threads, capacity, spill)
+
+
+def worker_share(overhead: int, largest_task: int, memory: int, threads: int) -> tuple[int, int]:
+    """How many threads a process can afford, and the capacity that they leave. If it can, that fits any task."""
+    room = max(memory - overhead, 0)
+    threads = min(threads, 1 + (room - largest_task if room >= largest_task else room // 2) // _THREAD_BYTES)
+    return threads, room - (threads - 1) * _THREAD_BYTES
+
+
+def resident_bytes(plan: Plan) -> int:
+    """What a process that solves tiles needs beside them."""
+    kings = {band.material.kings for task in plan.tasks if isinstance(task, TileTask) for band in task.tile}
+    return BASE_BYTES + sum(map(king_table_bytes, kings))
 
 
 def _least_memory(plan: Plan) -> int:
@@ -54,6 +66,5 @@ def _least_memory(plan: Plan) -> int:
 
 
 def _overhead(plan: Plan) -> int:
-    kings = {band.material.kings for task in plan.tasks if isinstance(task, TileTask) for band in task.tile}
     bookkeeping = _BYTES_A_TASK * len(plan.tasks) + _BYTES_AN_INPUT * sum(map(len, plan.readers.values()))
-    return BASE_BYTES + bookkeeping + sum(map(king_table_bytes, kings))
+    return resident_bytes(plan) + bookkeeping

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from dbgen.errors import ResourceError
 from dbgen.index.material import Slice
 from dbgen.units import format_seconds, format_size
 
@@ -50,6 +51,11 @@ def estimate_slices(missing: Sequence[Slice], threads: int) -> Estimate:
     memory_bytes = BASE_BYTES + int(patch * _BYTES_A_PATCH_CELL)
     seconds = positions * _CPU_SECONDS_A_POSITION / threads
     return Estimate(len(missing), positions, table_bytes, disk_bytes, memory_bytes, seconds, threads)
+
+
+def require_memory(needs: Estimate, memory: int) -> None:
+    if needs.memory_bytes > memory:
+        raise ResourceError(f"this build does not fit in {format_size(memory)} of memory:\n{needs}")
 
 
 def _table_bytes(slice_: Slice) -> float:

@@ -71,11 +71,17 @@ class TileCache:
             return entry.planes
 
     def discard(self, tile: Tile) -> None:
-        """A tile that no task holds."""
+        """Unless a task holds it."""
         with self._changed:
-            if self._entries.pop(tile, None):
+            if tile in self._entries and not self._entries[tile].holders:
+                del self._entries[tile]
                 self._used -= tile.bytes
                 self._changed.notify_all()
+
+    def resize(self, capacity: int) -> None:
+        with self._changed:
+            self._capacity = capacity
+            self._changed.notify_all()
 
     def _entry(self, tile: Tile) -> _Entry:
         if tile not in self._entries:

@@ -53,6 +53,17 @@ def make_plan(slices: list[Slice], missing: Collection[Slice], cut: Cut, rules: 
     return Plan(cut, tasks, *_dependencies(tasks), finished_parts)
 
 
+def in_critical_path_order(plan: Plan) -> Plan:
+    """The task with the longest chain of work from its start to the end of the build comes first."""
+    chains = [0] * len(plan.tasks)
+    for number, task in reversed(list(enumerate(plan.tasks))):
+        chains[number] += task.work  # never 0, so a task stays ahead of those that follow it
+        for earlier in plan.waits_for[number]:
+            chains[earlier] = max(chains[earlier], chains[number])
+    tasks = [plan.tasks[number] for number in sorted(range(len(chains)), key=chains.__getitem__, reverse=True)]
+    return Plan(plan.cut, tasks, *_dependencies(tasks), plan.finished_parts)
+
+
 def _tiles(slice_: Slice, cut: Cut) -> Iterator[Tile]:
     """One of each tile and its reverse, the least advanced first."""
     longer, shorter = sorted(map(cut.bands, slice_), key=len, reverse=True)

@@ -11,11 +11,11 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from functools import partial
 from pathlib import Path
 
+from dbgen.builder.frontier import Frontier
 from dbgen.builder.memory import TileCache
 from dbgen.builder.plan import Plan
 from dbgen.builder.tasks import StoppedError, TableTask, TileTask, Worker
 from dbgen.builder.workspace import Workspace
-from dbgen.index.bands import Tile
 from dbgen.kernel.arena import Arena
 from dbgen.kernel.spans import Span
 
@@ -26,20 +26,15 @@ class Schedule:
     def __init__(self, plan: Plan, workspace: Workspace, capacity: int, *, spill: bool) -> None:
         self._plan = plan
         self._workspace = workspace
-        self._cache = TileCache(capacity, self._next_use, backed_by_files=spill)
+        self._frontier = Frontier(plan)
+        self._cache = TileCache(capacity, self._frontier.next_use, backed_by_files=spill)
         self._stop = Span.zeros(1)
         self._changed = threading.Condition()
         self._unfinished = sum(isinstance(task, TileTask) for task in plan.tasks)
         self._chores: queue.SimpleQueue[TableTask | Path | None] = queue.SimpleQueue()
-        self._readers = {tile: list(numbers) for tile, numbers in plan.readers.items()}
-        self._blockers = [len(earlier) for earlier in plan.waits_for]
         self._ready: list[int] = []
-        self._followers: list[list[int]] = [[] for _ in plan.tasks]
-        for number, earlier in enumerate(plan.waits_for):
-            for blocker in earlier:
-                self._followers[blocker].append(number)
-            if not earlier:
-                self._release(number)
+        for number in self._frontier.first:
+            self._release(number)
 
     def run(self, threads: int, advance: Callable[[int], object]) -> None:
         """`advance` hears of each task's positions. The first failure, or Ctrl-C, stops all threads."""
@@ -76,7 +71,7 @@ class Schedule:
             task = self._plan.tasks[number]
             assert isinstance(task, TileTask)
             positions = task.run(worker)
-            self._clear_inputs(number, task)
+            self._clear_inputs(number)
             with self._changed:
                 advance(positions)
                 self._release_followers(number)
@@ -104,22 +99,15 @@ class Schedule:
 
     def _release_followers(self, number: int) -> None:
         self._unfinished -= 1
-        for follower in self._followers[number]:
-            self._blockers[follower] -= 1
-            if self._blockers[follower] == 0:
-                self._release(follower)
+        for follower in self._frontier.release_followers(number):
+            self._release(follower)
         self._changed.notify_all()
 
-    def _clear_inputs(self, number: int, task: TileTask) -> None:
+    def _clear_inputs(self, number: int) -> None:
         """Drop what this task was the last to read."""
         with self._changed:
-            for tile in task.inputs:
-                self._readers[tile].remove(number)
-            spent = [tile for tile in task.inputs if not self._readers[tile]]
+            spent = self._frontier.release_inputs(number)
         for tile in spent:
             self._cache.discard(tile)
             if self._cache.backed_by_files:
                 self._chores.put(self._workspace.planes(tile))
-
-    def _next_use(self, tile: Tile) -> float:
-        return min(self._readers[tile][:1], default=float("inf"))

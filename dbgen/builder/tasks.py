@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -57,11 +58,16 @@ class TileTask:
         return {self.tile, self.tile.reverse}
 
     @property
+    def work(self) -> int:
+        """The bytes of its tiles, with which its time grows."""
+        return self.tile.bytes * len(self.own)
+
+    @property
     def extra_bytes(self) -> int:
         """Beyond the tiles: scratch, and three copies of the blocks of one tile compressed at least eightfold."""
         return scratch_bytes(self.tile) + self.tile.bytes * 3 // 8
 
-    @property
+    @cached_property
     def peak_bytes(self) -> int:
         return self.extra_bytes + sum(tile.bytes for tile in (*self.own, *self.inputs))
 
@@ -109,6 +115,11 @@ class TableTask:
     slice: Slice
     cut: Cut
     rules: Rules
+
+    @property
+    def work(self) -> int:
+        """Next to nothing, beside a tile's."""
+        return 1
 
     @property
     def columns(self) -> list[list[Tile]]:

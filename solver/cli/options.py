@@ -43,5 +43,10 @@ def add_threads(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--threads", type=int, metavar="T", help="default: all cores")
 
 
+def add_scheduler(parser: argparse.ArgumentParser) -> None:
+    summary = "run on the workers of this Dask scheduler; --threads and --memory then bound each worker"
+    parser.add_argument("--scheduler", metavar="ADDRESS", help=summary)
+
+
 def add_json(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print one JSON object a line")

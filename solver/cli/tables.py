@@ -7,7 +7,7 @@ from dataclasses import asdict
 
 import dbgen
 from dbgen.units import format_size
-from solver.cli.options import Commands, add_command, add_json, add_threads, size
+from solver.cli.options import Commands, add_command, add_json, add_scheduler, add_threads, size
 from solver.cli.status import ANSWERED, FAILED, NOT_COVERED, report
 
 _CSV_COLUMNS = ("mover_men", "mover_kings", "other_men", "other_kings", "positions", "win", "loss", "draw", "bytes")
@@ -21,6 +21,7 @@ def register(commands: Commands) -> None:
     add_threads(build)
     build.add_argument("--memory", type=size, metavar="SIZE", help="such as 8G (default: 60%% of what is free)")
     build.add_argument("--dry-run", action="store_true", help="only print positions, disk, memory and time")
+    add_scheduler(build)
     add_json(build)
 
     stats = add_command(commands, "stats", _stats, "Count the wins, losses and draws of each table.")
@@ -58,7 +59,8 @@ def _build(arguments: Namespace) -> int:
         estimate = dbgen.estimate(arguments.db, arguments.pieces, **request)
         print(json.dumps(asdict(estimate)) if arguments.json else estimate)
     else:
-        built = dbgen.build(arguments.db, arguments.pieces, memory=arguments.memory, progress=True, **request)
+        request |= {"memory": arguments.memory, "scheduler": arguments.scheduler}
+        built = dbgen.build(arguments.db, arguments.pieces, progress=True, **request)
         summary = f"Built {len(built)} table{'s' * (len(built) > 1)}." if built else "Nothing is missing."
         print(json.dumps({"built": built}) if arguments.json else summary)
     return ANSWERED

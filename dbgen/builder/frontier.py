@@ -1,0 +1,34 @@
+"""How far a plan has got: which tasks a finished one lets start, and which tiles nobody will read again."""
+
+from dbgen.builder.plan import Plan
+from dbgen.builder.tasks import TileTask
+from dbgen.index.bands import Tile
+
+
+class Frontier:
+    def __init__(self, plan: Plan) -> None:
+        self.first = [number for number, earlier in enumerate(plan.waits_for) if not earlier]
+        self._tasks = plan.tasks
+        self._readers = {tile: list(numbers) for tile, numbers in plan.readers.items()}
+        self._blockers = [len(earlier) for earlier in plan.waits_for]
+        self._followers: list[list[int]] = [[] for _ in plan.tasks]
+        for number, earlier in enumerate(plan.waits_for):
+            for blocker in earlier:
+                self._followers[blocker].append(number)
+
+    def release_followers(self, number: int) -> list[int]:
+        """The tasks that were waiting only for this one."""
+        for follower in self._followers[number]:
+            self._blockers[follower] -= 1
+        return [follower for follower in self._followers[number] if not self._blockers[follower]]
+
+    def release_inputs(self, number: int) -> list[Tile]:
+        """The tiles that this task was the last to read."""
+        task = self._tasks[number]
+        inputs = task.inputs if isinstance(task, TileTask) else ()
+        for tile in inputs:
+            self._readers[tile].remove(number)
+        return [tile for tile in inputs if not self._readers[tile]]
+
+    def next_use(self, tile: Tile) -> float:
+        return min(self._readers[tile][:1], default=float("inf"))

@@ -1,0 +1,16 @@
+import pytest
+
+from tests.cluster.support import started
+
+
+@pytest.fixture(scope="session")
+def shared_cluster(tmp_path_factory):
+    with started(tmp_path_factory.mktemp("cluster")) as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def cluster(shared_cluster, tables):
+    """With two one-thread workers. Building `tables` first leaves them no kernel to compile."""
+    shared_cluster.settle(2)
+    return shared_cluster

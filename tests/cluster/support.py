@@ -1,0 +1,81 @@
+"""A real scheduler and workers on loopback, and ways to harm them at a chosen moment."""
+
+import itertools
+import time
+from contextlib import contextmanager
+from unittest import mock
+
+from distributed import Client
+
+from benchmarks.cluster import Loopback
+from dbgen.cluster import tenancy
+from dbgen.cluster.fleet import Fleet
+from tests.tables.support import HANG_SECONDS
+
+
+class Cluster:
+    def __init__(self, loopback, client):
+        self.loopback, self.client, self.address = loopback, client, loopback.address
+        self._workers, self._names = {}, map("worker-{}".format, itertools.count())
+
+    def add_worker(self, memory="1200M", **options):
+        name = next(self._names)
+        flags = "--no-nanny", "--name", name, "--memory-limit", memory
+        self._workers[name] = self.loopback.add_worker(*flags, **options)
+        return self._workers[name]
+
+    def settle(self, count):
+        """Start workers, or kill the latest, until the scheduler has so many."""
+        self._workers = {name: worker for name, worker in self._workers.items() if worker.poll() is None}
+        while len(self._workers) > count:
+            self.kill(self._workers.popitem()[1])
+        while len(self._workers) < count:
+            self.add_worker()
+        wait_until(lambda: set(self._listed().values()) == set(self._workers))
+
+    def process_of(self, address):
+        return self._workers[self._listed()[address]]
+
+    def kill(self, process):
+        process.kill()
+        process.wait()
+
+    def tenancies(self):
+        """How many runs hold memory on the workers."""
+        held = self.client.run(lambda: [each.ended for each in tenancy._tenancies.values()].count(False))
+        return sum(held.values())
+
+    def _listed(self):
+        return {address: each["name"] for address, each in self.client.scheduler_info(n_workers=-1)["workers"].items()}
+
+
+@contextmanager
+def started(directory):
+    with Loopback(directory) as loopback, Client(loopback.address, set_as_default=False, timeout=60) as client:
+        yield Cluster(loopback, client)
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + HANG_SECONDS
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+@contextmanager
+def watched(before_sending=lambda count, address: None):
+    """Yields the list of all that is sent to workers, as (address, task)."""
+    send, sent = Fleet.send, []
+
+    def watching(fleet, member, ticket, task, priority=0):
+        sent.append((member.address, task))
+        before_sending(len(sent), member.address)
+        send(fleet, member, ticket, task, priority)
+
+    with mock.patch.object(Fleet, "send", watching):
+        yield sent
+
+
+def killing(cluster, at):
+    """For `watched`: kills the worker that is about to get the task of this number, so that one at least is lost."""
+    return lambda count, address: count == at and cluster.kill(cluster.process_of(address))
