@@ -23,6 +23,8 @@ from solver.web.server import Server
 
 # Only a hang reaches this, even if the server must first compile its kernels on a busy machine.
 PATIENCE = 300
+# Without a graphics card, drawing is most of a test's time.
+SMALL_AND_STILL = {"viewport": {"width": 820, "height": 560}, "reduced_motion": "reduce"}
 
 
 class Reply(NamedTuple):
@@ -132,7 +134,7 @@ def visit(browser, server):
     with ExitStack() as stack:
 
         def open_page(query="", url=server.url, **options):
-            page = stack.enter_context(browser.new_page(**{"viewport": {"width": 900, "height": 600}} | options))
+            page = stack.enter_context(browser.new_page(**SMALL_AND_STILL | options))
             page.set_default_timeout(PATIENCE * 1000)
             page.on("pageerror", faults.append)
             page.on("console", lambda note: "Failed to load resource" in note.text or faults.append(note.text))

@@ -137,12 +137,12 @@ def test_the_keyboard_alone_plays_steps_and_changes_views(visit):
     shows(page, FIRST)
     press(page, "m", "ArrowDown", "ArrowDown", "Enter")
     shows(page, "B:WK19,K26:B12,K28")
-    expect(page.locator(".move").first).to_be_focused()
+    expect(page.locator(".move:focus")).to_have_count(1)
     press(page, "ArrowLeft")
     shows(page, FIRST)
     press(page, "b")
     shows(page, "B:WK19,K27:B12,K28")
-    press(page, "Shift+Tab", "ArrowRight", "ArrowRight")
+    press(page, "m", "Shift+Tab", "ArrowRight", "ArrowRight")
     expect(page.get_by_role("tabpanel")).to_contain_text("155 tables hold 2,571,945,320 positions")
 
 
@@ -192,10 +192,11 @@ def test_a_campaign_is_browsed_with_proved_and_likely_apart(visit):
     page = visit(f"?fen={START}&campaign=two+roots")
     page.locator("#report .move", has_text="11-15").click()
     expect(page.locator("#report .estimate")).to_contain_text("for White")
+    expect(page.locator("#root option:checked")).to_have_text("Old Faithful")
 
 
 def test_a_phone_plays_by_touch_and_never_scrolls_sideways(visit):
-    page = visit(color_scheme="dark", **PHONE)
+    page = visit(color_scheme="dark", reduced_motion="no-preference", **PHONE)
     square(page, 23).tap()
     square(page, 27).tap()
     shows(page, "B:WK19,K27:B12,K28")

@@ -120,6 +120,7 @@ watch(
   () => [fen(), state.tab, state.campaign],
   () => {
     byId("report").classList.toggle("stale", browsing());
+    if (roots().some((root) => root.fen === fen())) byId("root").value = fen();
     lookUp();
   },
 );
