@@ -20,6 +20,8 @@ from benchmarks.measure import CROWNHEAD, run, show
 TARGET = 1.3
 _START_SECONDS = 600
 _LOOPBACK = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
+# As docs/clusters.md advises.
+_SETTINGS = {"DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED": "False", "DASK_DISTRIBUTED__ADMIN__TICK__INTERVAL": "500ms"}
 
 
 class Loopback:
@@ -61,7 +63,8 @@ class Loopback:
 
     def _start(self, *words: str, environment: dict[str, str] | None = None) -> psutil.Popen:
         with open(self._directory / f"{words[0]}-{len(self._started)}.log", "wb") as log:
-            command, variables = [sys.executable, "-m", "dask", *words, *_LOOPBACK], os.environ | (environment or {})
+            command = [sys.executable, "-m", "dask", *words, *_LOOPBACK]
+            variables = os.environ | _SETTINGS | (environment or {})
             process = psutil.Popen(command, cwd=self._directory, env=variables, stdout=log, stderr=subprocess.STDOUT)
         self._started.append(process)
         return process

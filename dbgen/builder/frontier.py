@@ -9,7 +9,9 @@ class Frontier:
     def __init__(self, plan: Plan) -> None:
         self.first = [number for number, earlier in enumerate(plan.waits_for) if not earlier]
         self._tasks = plan.tasks
-        self._readers = {tile: list(numbers) for tile, numbers in plan.readers.items()}
+        # Latest first. A reader that has finished stays in a list until all earlier ones have.
+        self._readers = {tile: numbers[::-1] for tile, numbers in plan.readers.items()}
+        self._has_read = [False] * len(plan.tasks)
         self._blockers = [len(earlier) for earlier in plan.waits_for]
         self._followers: list[list[int]] = [[] for _ in plan.tasks]
         for number, earlier in enumerate(plan.waits_for):
@@ -24,11 +26,15 @@ class Frontier:
 
     def release_inputs(self, number: int) -> list[Tile]:
         """The tiles that this task was the last to read."""
-        task = self._tasks[number]
-        inputs = task.inputs if isinstance(task, TileTask) else ()
-        for tile in inputs:
-            self._readers[tile].remove(number)
-        return [tile for tile in inputs if not self._readers[tile]]
+        task, spent = self._tasks[number], []
+        self._has_read[number] = True
+        for tile in task.inputs if isinstance(task, TileTask) else ():
+            readers = self._readers[tile]
+            while readers and self._has_read[readers[-1]]:
+                readers.pop()
+            if not readers:
+                spent.append(tile)
+        return spent
 
     def next_use(self, tile: Tile) -> float:
-        return min(self._readers[tile][:1], default=float("inf"))
+        return min(self._readers[tile][-1:], default=float("inf"))

@@ -46,8 +46,8 @@ def make_plan(slices: list[Slice], missing: Collection[Slice], cut: Cut, rules: 
             finished_parts += [each for each in for_tables if each not in parts]
             if parts or kept:
                 restore = not lacking
-                needed = {source for each in own for source in inputs(each, cut, restore)}.difference(own)
-                shared = tuple(wanted.setdefault(source, source) for source in sorted(needed))
+                needed = set().union(*(inputs(each, cut, restore) for each in own)).difference(own)
+                shared = tuple(map(wanted.setdefault, needed, needed))
                 tasks.append(TileTask(tile, cut, rules, restore, shared, parts, kept))
     tasks.reverse()
     return Plan(cut, tasks, *_dependencies(tasks), finished_parts)
@@ -58,10 +58,15 @@ def in_critical_path_order(plan: Plan) -> Plan:
     chains = [0] * len(plan.tasks)
     for number, task in reversed(list(enumerate(plan.tasks))):
         chains[number] += task.work  # never 0, so a task stays ahead of those that follow it
+        chain = chains[number]
         for earlier in plan.waits_for[number]:
-            chains[earlier] = max(chains[earlier], chains[number])
-    tasks = [plan.tasks[number] for number in sorted(range(len(chains)), key=chains.__getitem__, reverse=True)]
-    return Plan(plan.cut, tasks, *_dependencies(tasks), plan.finished_parts)
+            if chains[earlier] < chain:
+                chains[earlier] = chain
+    order = sorted(range(len(chains)), key=chains.__getitem__, reverse=True)
+    place_of = sorted(range(len(order)), key=order.__getitem__).__getitem__
+    waits_for = [set(map(place_of, plan.waits_for[number])) for number in order]
+    readers = {tile: sorted(map(place_of, numbers)) for tile, numbers in plan.readers.items()}
+    return Plan(plan.cut, [plan.tasks[number] for number in order], waits_for, readers, plan.finished_parts)
 
 
 def _tiles(slice_: Slice, cut: Cut) -> Iterator[Tile]:
@@ -81,7 +86,7 @@ def _dependencies(tasks: list[Task]) -> tuple[list[set[int]], dict[Tile, list[in
         if isinstance(task, TableTask):
             waits_for.append(encoders.get(task.slice, set()))
             continue
-        waits_for.append({makers[tile] for tile in task.inputs if tile in makers})
+        waits_for.append({maker for maker in map(makers.get, task.inputs) if maker is not None})
         for tile in task.inputs:
             readers.setdefault(tile, []).append(number)
         for tile in task.parts:

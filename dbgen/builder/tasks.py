@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +21,12 @@ from dbgen.store.table import Table
 from dbgen.store.tally import Tally
 from dbgen.store.tiles import decode_tile, encode_tile
 from dbgen.store.writer import Blocks, write_table
+
+
+@lru_cache(maxsize=1 << 16)
+def _bytes_of(tile: Tile) -> int:
+    """A large plan asks for each tile's size a hundred times."""
+    return tile.bytes
 
 
 class StoppedError(Exception):
@@ -69,7 +75,7 @@ class TileTask:
 
     @cached_property
     def peak_bytes(self) -> int:
-        return self.extra_bytes + sum(tile.bytes for tile in (*self.own, *self.inputs))
+        return self.extra_bytes + self.work + sum(map(_bytes_of, self.inputs))
 
     def reads(self, workspace: Workspace) -> list[Path]:
         tables = [table_path(workspace.tables, tile.slice) for tile in self.own if self.restore]

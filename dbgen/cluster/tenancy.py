@@ -130,7 +130,7 @@ async def begin(run: Run, recipe: bytes, readable: tuple[Path, ...], dask_worker
             await asyncio.to_thread(earlier.end)
     manager = dask_worker.memory_manager
     share = min(manager.memory_spill_fraction or 1, manager.memory_pause_fraction or 1)
-    available = free_memory() + psutil.Process().memory_info().rss
+    available = free_memory() + _held_bytes()
     return Offer(dask_worker.state.nthreads, manager.memory_limit or 0, share, _memory_pool(), available)
 
 
@@ -149,6 +149,10 @@ def _fault(run: Run, readable: tuple[Path, ...]) -> str | None:
         if not os.access(path, os.R_OK):
             return f"cannot see {directory}; every worker must share that directory, under the same path"
     return None if os.access(run.directory, os.W_OK) else f"may not write in {run.directory}"
+
+
+def _held_bytes() -> int:
+    return psutil.Process().memory_info().rss
 
 
 def _memory_pool() -> str:

@@ -14,3 +14,8 @@ def cluster(shared_cluster, tables):
     """With two one-thread workers. Building `tables` first leaves them no kernel to compile."""
     shared_cluster.settle(2)
     return shared_cluster
+
+
+@pytest.fixture(autouse=True)
+def _quick_roll_calls(monkeypatch):
+    monkeypatch.setattr("dbgen.cluster.fleet._POLL_SECONDS", 0.2)

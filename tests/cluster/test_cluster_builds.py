@@ -72,12 +72,20 @@ def test_a_build_resumes_after_losing_the_scheduler(cli, cluster, tables, tmp_pa
     assert contents(tmp_path / "tables") == contents(tables, 4) and 0 < len(_tiles(sent)) < TILES
 
 
-def test_a_worker_that_gave_up_on_its_coordinator_is_taken_on_again(cluster, tables, tmp_path):
-    def let_lapse(count, address):
-        if count == 3:
-            cluster.client.run(lambda: [each.end() for each in tenancy._tenancies.values()], workers=[address])
+def _let_lapse(cluster, address):
+    cluster.client.run(lambda: [each.end() for each in tenancy._tenancies.values()], workers=[address])
 
-    with watched(let_lapse):
+
+def test_a_task_that_is_lost_every_time_ends_the_build(cluster, tmp_path):
+    with (
+        watched(lambda _, address: _let_lapse(cluster, address)),
+        pytest.raises(dbgen.ClusterError, match="4 workers were lost"),
+    ):
+        dbgen.build(tmp_path, slices=["0m1k-0m1k"], scheduler=cluster.client)
+
+
+def test_a_worker_that_gave_up_on_its_coordinator_is_taken_on_again(cluster, tables, tmp_path):
+    with watched(lambda count, address: count == 3 and _let_lapse(cluster, address)):
         dbgen.build(tmp_path, 3, scheduler=cluster.client)
     assert contents(tmp_path) == contents(tables, 3)
 
