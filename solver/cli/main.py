@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from dbgen.errors import CrownheadError, ResourceError
 from dbgen.kernel import notice
-from solver.cli import games, perft, probe, prove, sample, tables
+from solver.cli import ballots, campaign, games, perft, probe, prove, sample, serve, survey, tables
 from solver.cli.status import BROKEN_PIPE, INTERRUPTED, report
 
 
@@ -25,7 +25,7 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="crownhead", description=description, allow_abbrev=False)
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in (tables, probe, games, sample, prove, perft):
+    for module in (tables, probe, games, sample, serve, prove, ballots, campaign, survey, perft):
         module.register(commands)
     return parser
 
