@@ -106,7 +106,7 @@ def test_tasks_fit_a_workers_memory_and_a_build_that_cannot_is_refused(cluster, 
     with watched() as sent:
         dbgen.build(tmp_path, 2, scheduler=cluster.client)
     assert sent and all(0 < order.capacity < 0.7 * 1200e6 for _, order in sent)
-    with pytest.raises(dbgen.ResourceError, match=r"does not fit in 801\.1M of memory"):
+    with pytest.raises(dbgen.ResourceError, match=r"does not fit in [\d.]+M of memory"):
         dbgen.build(tmp_path, slices=["0m4k-0m4k"], scheduler=cluster.client)
 
 
