@@ -18,6 +18,7 @@ import numba
 import platformdirs
 from numba.core import caching, event
 
+from dbgen.kernel.linking import ForLinking
 from dbgen.kernel.notice import compiling
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -48,15 +49,15 @@ def kernel(function: Function) -> Function:
 
 def routine(function: Function) -> Function:
     """Compile a function that only kernels call."""
-    return _compile_once(function, no_cpython_wrapper=True)
+    return _compile_once(function, no_cpython_wrapper=True, pipeline_class=ForLinking)
 
 
 def inline(function: Function) -> Function:
     """Compile a small function into each kernel that calls it."""
-    return _compile_once(function, no_cpython_wrapper=True, forceinline=True)
+    return _compile_once(function, no_cpython_wrapper=True, pipeline_class=ForLinking, forceinline=True)
 
 
-def _compile_once(function: Callable[..., Any], **options: bool) -> Any:
+def _compile_once(function: Callable[..., Any], **options: object) -> Any:
     """Numba would compile a callee again for every constant that it is called with. LLVM folds those anyway."""
     dispatcher = numba.njit(**_OPTIONS, **options)(function)
     find_template = dispatcher.get_call_template

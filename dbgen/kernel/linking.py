@@ -1,0 +1,38 @@
+"""Compiles a function that only kernels call as far as LLVM's own code, and no further.
+
+Numba optimises every function together with all that it calls, and turns that into machine code, so a chain of calls
+is compiled once for each of its links. Here only the kernel at its top is. This leans on Numba's insides: if they are
+not as expected, its own way is used.
+"""
+
+from types import SimpleNamespace
+from typing import Any
+
+from numba.core import codegen, compiler
+
+_OVERRIDDEN = "_optimize_final_module", "_finalize_final_module", "_finalize_dynamic_globals", "codegen"
+
+
+class _LinkedOnly(codegen.JITCodeLibrary):
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalize_dynamic_globals()
+        self._finalized = True
+
+    def get_pointer_to_function(self, name: str) -> int:
+        self._ensure_finalized()
+        return 0
+
+    @property
+    def codegen(self) -> Any:
+        """With no machine code, there is nowhere to note the function's Python environment."""
+        return SimpleNamespace(set_env=lambda *_: None) if self._finalized else self._codegen
+
+
+class ForLinking(compiler.Compiler):
+    def compile_extra(self, function: Any) -> Any:
+        if all(hasattr(codegen.JITCodeLibrary, name) for name in _OVERRIDDEN):
+            self.state.library = _LinkedOnly(self.state.targetctx.codegen(), function.__qualname__)
+        return super().compile_extra(function)
