@@ -68,7 +68,8 @@ def _prove(arguments: Namespace) -> int:
             options = {"threads": threads, "memory": half, "max_pieces": arguments.max_pieces, "stop": stop}
             proof = solver.prove(reduce(after, moves, start), database, arguments.time, progress=True, **options)
     saved = arguments.certificate if proof.certificate else None
-    print(json.dumps(_as_json(proof, saved)) if arguments.json else _as_text(proof, saved))
+    facts = proof.as_json() | {"certificate": saved and str(saved)}
+    print(json.dumps(facts) if arguments.json else _as_text(proof, saved))
     if proof.certificate and saved:
         proof.certificate.save(saved)
     return ANSWERED
@@ -124,21 +125,6 @@ def _run_campaign(arguments: Namespace, database: "Database", opening: _Opening 
             for index, root in enumerate(roots):
                 print_report(campaign.report(root), arguments.json, index, {"certificate": saved and str(saved)})
     return ANSWERED
-
-
-def _as_json(proof: "Proof", saved: Path | None) -> dict[str, object]:
-    opinion = proof.estimate
-    return {
-        "fen": proof.position.fen,
-        "result": proof.result,
-        "move": proof.move and str(proof.move),
-        "line": [str(move) for move in proof.line],
-        "seconds": round(proof.seconds, 3),
-        "nodes": proof.nodes,
-        "block_misses": proof.block_misses,
-        "certificate": saved and str(saved),
-        "estimate": {"score": opinion.score, "move": opinion.move and str(opinion.move), "depth": opinion.depth},
-    }
 
 
 def _as_text(proof: "Proof", saved: Path | None) -> str:

@@ -4,20 +4,20 @@ import numpy as np
 
 from dbgen.kernel.spans import Span
 from solver.fitting.samples import Samples
-from solver.search.dfpn import JOURNAL_LENGTH, JOURNAL_WORDS, Searcher, search
+from solver.search.dfpn import search
 from solver.search.leaves import Oracle
 from solver.search.network import MAX_LOG_COST, MOVER_HOLDS, OTHER_HOLDS, OUTPUTS
+from solver.search.searcher import JOURNAL_LENGTH, JOURNAL_WORDS, Searcher
 from solver.search.transpositions import Transpositions
 
 _FEWEST_VISITS, _MOST_VISITS = 500, 20_000
-_CLOSURE_BYTES = 1 << 21
 # Nearly all positions of a search are cheap ones. Each is kept with a chance in proportion to its effort, up to this.
 _EFFORT_ALWAYS_KEPT = 24
 
 
 def search_samples(oracle: Oracle, root: tuple[int, int, int], generator: np.random.Generator) -> Samples:
     visits = int(np.exp(generator.uniform(np.log(_FEWEST_VISITS), np.log(_MOST_VISITS))))
-    searcher, table = Searcher.new(oracle, _CLOSURE_BYTES, visits + 1), Transpositions.new(64 * visits)
+    searcher, table = Searcher.new(oracle, visits + 1), Transpositions.new(64 * visits)
     search(searcher, table, root, bool(generator.integers(2)), visits, Span.zeros(1))
     journal = searcher.journal.array.reshape(-1, JOURNAL_WORDS)[: searcher.counters[JOURNAL_LENGTH]][::-1]
     _, last_words = np.unique(journal[:, 0], return_index=True)

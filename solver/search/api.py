@@ -9,14 +9,17 @@ from dbgen.machine import free_memory, thread_count
 from dbgen.progress import progress_bar
 from dbgen.store.reader import BlockCache
 from dbgen.units import format_size, parse_size
-from solver.position import Position
+from solver.position import Position, in_movers_frame
 from solver.probe.database import Database, blocks_of
 from solver.result import Result
-from solver.search.attempt import CLOSURE_SHARE, Attempt, load_rare_kernels
+from solver.search.attempt import Attempt
 from solver.search.crew import Crew
-from solver.search.dfpn import POSITIONS
 from solver.search.opinion import opinion_of
 from solver.search.proof import Proof
+from solver.search.searcher import POSITIONS
+from solver.search.transpositions import forget_wins
+from solver.search.turns import Turns
+from solver.search.walk import Claim, reopen_all
 
 MIN_MEMORY = 4 << 20
 _SHARE_OF_FREE_MEMORY = 0.3
@@ -66,7 +69,11 @@ def load_kernels(blocks: BlockCache) -> None:
     """So that none is compiled on a proof's clock."""
     if not _warm.is_set():
         _prove(_TRIVIAL, blocks, 0, float("inf"), 1, MIN_MEMORY, None, False)
-        load_rare_kernels()
+        with closing(Crew(blocks, 0, 1, lambda: None)) as crew:
+            turns = Turns(crew, MIN_MEMORY)
+            turns.load_kernels(in_movers_frame(_TRIVIAL))
+        forget_wins(turns.table, turns.table.capacity, 1)
+        reopen_all(turns.table, Claim.new(True, 1))
         _warm.set()
 
 
@@ -84,18 +91,18 @@ def _prove(
 
     def tick() -> None:
         bar.set_postfix_str(f"so far {attempt.result}", refresh=False)
-        bar.update(attempt.count(POSITIONS) - bar.n)
+        bar.update(crew.count(POSITIONS) - bar.n)
 
     with (
         progress_bar(progress, "Proving", None, "positions", delay=0.5) as bar,
-        closing(Crew(blocks, table_pieces, threads, memory // CLOSURE_SHARE, tick)) as crew,
+        closing(Crew(blocks, table_pieces, threads, tick)) as crew,
     ):
-        attempt = Attempt(position, blocks, crew, memory)
+        attempt = Attempt(position, blocks, crew, Turns(crew, memory), memory)
         crew.work_until(start + seconds, stop)
         opinion = opinion_of(position, blocks, table_pieces, seconds * _OPINION_SHARE, _OPINION_POSITIONS)
         # If one side is losing, its failure to hold settles everything at once.
         attempt.run([opinion.score < 0, opinion.score >= 0])
         line, result = tuple(attempt.line()), attempt.result
     move = line[0] if line and result in (Result.WIN, Result.DRAW, Result.AT_LEAST_DRAW) else None
-    work = attempt.count(POSITIONS), sum(reader.misses for reader in crew.readers)
+    work = crew.count(POSITIONS), sum(reader.misses for reader in crew.readers)
     return Proof(position, result, move, line, attempt.certificate(), opinion, time.monotonic() - start, *work)

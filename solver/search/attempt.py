@@ -12,8 +12,9 @@ from solver.certificate.file import GOALS, Certificate, Goal, Strategy
 from solver.position import Move, Position, after, in_movers_frame
 from solver.result import Result
 from solver.search.crew import Crew
-from solver.search.dfpn import EXPANSIONS, VISITS, Searcher, search
-from solver.search.transpositions import ENTRY_BYTES, Transpositions, forget_wins
+from solver.search.searcher import Searcher
+from solver.search.transpositions import forget_wins
+from solver.search.turns import CLAIM_SHARE, Turns
 from solver.search.walk import (
     BYTES_A_SLOT,
     CHOICES,
@@ -27,14 +28,8 @@ from solver.search.walk import (
     walk,
 )
 
-_FIRST_TABLE_BYTES = 1 << 22
-_TABLE_GROWTH = 4
 _FIRST_CLAIM_SLOTS = 1 << 12
-_LEAST_VISITS = 10_000
 _WALKS_BEFORE_STARTING_OVER = 12
-# Of the memory, the table has half and the closures an eighth. Each of two claims has an eighth, and the last
-# serves in turn the checker and the table's smaller forerunner.
-TABLE_SHARE, _CLAIM_SHARE, CLOSURE_SHARE = 2, 8, 8
 _RESULTS = {frozenset(goals): result for result, goals in (*GOALS.items(), (Result.UNKNOWN, ()))}
 
 
@@ -45,20 +40,10 @@ class _Proved:
     tables: dict[str, str]
 
 
-def load_rare_kernels() -> None:
-    """Those that a short proof never reaches, so that none is compiled on a long proof's clock."""
-    table = Transpositions.new(0).grown(0)
-    forget_wins(table, table.capacity, 1)
-    reopen_all(table, Claim.new(True, 1))
-
-
 class Attempt:
-    def __init__(
-        self, position: Position, blocks: BlockCache, crew: Crew, memory: int, table: Transpositions | None = None
-    ) -> None:
-        self._position, self._blocks, self._crew, self._memory = position, blocks, crew, memory
+    def __init__(self, position: Position, blocks: BlockCache, crew: Crew, turns: Turns, memory: int) -> None:
+        self._position, self._blocks, self._crew, self._turns, self._memory = position, blocks, crew, turns, memory
         self._root = in_movers_frame(position)
-        self._table = table or Transpositions.new(min(_FIRST_TABLE_BYTES, memory // TABLE_SHARE))
         self._claim_slots = _FIRST_CLAIM_SLOTS
         self._failed_walks: Counter[Goal] = Counter()
         self._proved: dict[Goal, _Proved] = {}
@@ -67,20 +52,13 @@ class Attempt:
     def result(self) -> Result:
         return _RESULTS[frozenset(self._proved)]
 
-    def count(self, counter: int) -> int:
-        return sum(searcher.counters[counter] for searcher in self._crew.searchers)
-
     def run(self, questions: list[bool]) -> None:
-        """A question is whether the mover holds (True) or the other side does (False). Threads share them."""
+        """A question is whether the mover holds (True) or the other side does (False). They take turns."""
         while questions and not self.result.exact and not self._crew.out_of_time:
-            asked = [questions[thread % len(questions)] for thread in range(len(self._crew.searchers))]
-            visits = self._make_room() // len(asked)
-            answers = self._crew.run([partial(self._search, defending, visits) for defending in asked])
-            questions.reverse()
-            settled = {question: holds for question, holds in zip(asked, answers, strict=True) if holds is not None}
-            for defending, holds in settled.items():
-                if not self.result.exact and self._certify(Goal(defending == holds, holds)):
-                    questions.remove(defending)
+            defending = questions.pop(0)
+            holds = self._turns.take(self._root, defending)
+            if holds is None or not self._certify(Goal(defending == holds, holds)):
+                questions.append(defending)
 
     def certificate(self) -> Certificate | None:
         return self._certificate(self._proved) if self._proved else None
@@ -94,7 +72,7 @@ class Attempt:
             first = position.black_to_move == self._position.black_to_move
             goal = max(self._proved, key=lambda goal: goal.prover_first == first)
             claim, prover_moves = self._proved[goal].claim, goal.prover_first == first
-            target = main_successor(oracle, self._table, claim, in_movers_frame(position), prover_moves)
+            target = main_successor(oracle, self._turns.table, claim, in_movers_frame(position), prover_moves)
             if not any(target):
                 break
             moves = position.legal_moves(self._blocks.directory.rules)
@@ -102,38 +80,17 @@ class Attempt:
             position = after(position, line[-1])
         return line
 
-    def _search(self, defending: bool, visits: int, searcher: Searcher) -> bool | None:
-        """Whether the defender holds, if the search thinks that it knows."""
-        while (outcome := search(searcher, self._table, self._root, defending, visits, self._crew.pause)) < 0:
-            # Ending a round cuts short the other threads' closures, so it waits for a reason.
-            alone = len(self._crew.searchers) == 1
-            if alone or self._crew.pause[0] or searcher.oracle.failed[0] or self._larger_table_bytes():
-                return None
-        return bool(outcome)
-
-    def _larger_table_bytes(self) -> int:
-        """0 unless the table should grow, and may."""
-        size = self._table.capacity * ENTRY_BYTES
-        larger = min(size * _TABLE_GROWTH, self._memory // TABLE_SHARE)
-        return larger if 4 * self.count(EXPANSIONS) > self._table.capacity and larger >= 2 * size else 0
-
-    def _make_room(self) -> int:
-        """Grow the table while it may, and return the visits for the next round."""
-        if larger := self._larger_table_bytes():
-            self._table = self._table.grown(larger)
-        return max(_LEAST_VISITS, min(self.count(VISITS) // 2, self._table.capacity // 4))
-
     def _certify(self, goal: Goal) -> bool:
         """False if the search must go on. A proof that is too large for the memory ends the question unproved."""
         while True:
             claim = Claim.new(goal.holding, self._claim_slots)
             (outcome,) = self._crew.run([partial(self._walk, claim, goal)])
+            # A walk that fails is cut short when its claim is full, and the next should see further.
+            enlarged = (outcome == OUT_OF_ROOM or 3 * claim.counts[POSITIONS] > 2 * claim.slots) and self._enlarge()
             if outcome != OUT_OF_ROOM:
                 break
-            if 2 * self._claim_slots * BYTES_A_SLOT > self._memory // _CLAIM_SHARE:
+            if not enlarged:
                 return True
-            fits_more = 8 * self._claim_slots * BYTES_A_SLOT <= self._memory // _CLAIM_SHARE
-            self._claim_slots *= 8 if fits_more else 2
         if outcome != COMPLETE:
             self._repair(goal, claim)
             return False
@@ -146,15 +103,23 @@ class Attempt:
         self._proved = self._proved | proved if goal.holding else proved
         return True
 
+    def _enlarge(self) -> bool:
+        """The claims to come, if the memory allows."""
+        room = self._memory // CLAIM_SHARE // BYTES_A_SLOT
+        growth = next((factor for factor in (8, 2) if factor * self._claim_slots <= room), 1)
+        self._claim_slots *= growth
+        return growth > 1
+
     def _repair(self, goal: Goal, claim: Claim) -> None:
         self._failed_walks[goal] += 1
+        self._turns.doubt(goal.prover_first == goal.holding)
         if claim.counts[LOWEST_REOPENED]:
-            forget_wins(self._table, self._table.capacity, claim.counts[LOWEST_REOPENED])
+            forget_wins(self._turns.table, self._turns.table.capacity, claim.counts[LOWEST_REOPENED])
         elif self._failed_walks[goal] % _WALKS_BEFORE_STARTING_OVER == 0 and not self._crew.out_of_time:
-            reopen_all(self._table, claim)
+            reopen_all(self._turns.table, claim)
 
     def _walk(self, claim: Claim, goal: Goal, searcher: Searcher) -> int:
-        return walk(searcher.oracle, self._table, claim, self._root, goal.prover_first, self._crew.pause)
+        return walk(searcher.oracle, self._turns.table, claim, self._root, goal.prover_first, self._crew.pause)
 
     def _certificate(self, proved: dict[Goal, _Proved]) -> Certificate:
         result = _RESULTS[frozenset(proved)]

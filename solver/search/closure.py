@@ -9,22 +9,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dbgen.kernel.blocks import fill
-from dbgen.kernel.jit import inline, routine
+from dbgen.kernel.jit import inline, kernel, routine
 from dbgen.kernel.shared import atomic_load, prefetch
 from dbgen.kernel.spans import Span
 from dbgen.kernel.words import mix
 from dbgen.rules.moves import MAX_MOVES, MOVE_LIST_WORDS, must_capture, successor, successors
 from solver.search.leaves import Oracle, leaf_numbers
-from solver.search.numbers import HELD, UNSEEN, WON, doublings, hold_cost, is_final, is_won, win_cost
+from solver.search.numbers import HELD, UNSEEN, WON, doubled, doublings, hold_cost, is_final, is_won, win_cost
 from solver.search.transpositions import Transpositions, bucket_of, key_of, recall, record
 
 # Fields of a member. DEPENDENTS heads a list of links (member, next link) to those that rely on it; 0 if it is lost.
 _KEY, _OWN, _OTHER, _KINGS, _DEFENDING, _DEPENDENTS = range(6)
 _MEMBER_WORDS = 6
 _LINKS_A_MEMBER = 6
-# Words of the state. SIZE is that of the present attempt; STYLE varies the defender's taste between attempts.
-MEMBERS, GENERATED, _LINKS, _WAITING, _SIZE, _STYLE = range(6)
+# Words of the state. STYLE varies the defender's taste between attempts.
+MEMBERS, GENERATED, _LINKS, _WAITING, _STYLE = range(5)
 BYTES_A_MEMBER = 8 * _MEMBER_WORDS + 16 + 12 * _LINKS_A_MEMBER
 
 
@@ -39,9 +38,9 @@ class Closure(NamedTuple):
     state: Span
 
     @classmethod
-    def new(cls, size: int) -> "Closure":
-        """Of at most `size` bytes, or else of the least that works."""
-        capacity = 1 << max((size // BYTES_A_MEMBER).bit_length() - 1, 9)
+    def new(cls, most_members: int) -> "Closure":
+        """For one attempt."""
+        capacity = 1 << max(most_members.bit_length() - 1, 9)
         links = _LINKS_A_MEMBER * capacity + MAX_MOVES + 1
         members = Span.zeros((capacity + MAX_MOVES + 1) * _MEMBER_WORDS)
         places, placements = Span.zeros(2 * capacity, np.uint32), Span.zeros(2 * capacity, np.uint32)
@@ -49,33 +48,30 @@ class Closure(NamedTuple):
         return cls(capacity, members, places, pairs, waiting, placements, Span.zeros(MOVE_LIST_WORDS), Span.zeros(6))
 
 
-@routine
+@kernel
 def close(
     oracle: Oracle,
     table: Transpositions,
     closure: Closure,
     root: tuple[int, int, int],
     defending: bool,
-    size: int,
+    style: int,
     pause: Span,
-) -> None:
-    """Try for a set of up to `size` members, a power of two. What it finds won or held goes into the table."""
-    state, examined = closure.state, 0
-    state[MEMBERS], state[GENERATED], state[_LINKS], state[_WAITING] = 0, 0, 0, 0
-    state[_SIZE], state[_STYLE] = size, mix(state[_STYLE] ^ key_of(*root, defending))
-    fill(closure.places, 2 * size, 0)
-    fill(closure.placements, 2 * size, 0)
+) -> int:
+    """Returns 1 if the defender holds, 0 if not, and -1 for want of room. What it settles goes into the table."""
+    state, examined, size = closure.state, 0, closure.capacity
+    state[_STYLE] = mix(style ^ key_of(*root, defending))
     _rely_on(closure, 0, root, defending)
     while state[_WAITING] or examined < state[MEMBERS]:
         if state[MEMBERS] >= size or state[_LINKS] >= _LINKS_A_MEMBER * size or atomic_load(pause):
-            return
+            return -1
         if state[_WAITING]:
             state[_WAITING] -= 1
             number = closure.waiting[state[_WAITING]]
         else:
             number = examined = examined + 1
         if number == 0:
-            return
+            return 0
         member = closure.members + number * _MEMBER_WORDS
         numbers = _examine(oracle, table, closure, number) if member[_DEPENDENTS] else UNSEEN
         if numbers != UNSEEN:
@@ -88,11 +84,12 @@ def close(
         member = closure.members + number * _MEMBER_WORDS
         if member[_DEPENDENTS]:
             record(table, member[_KEY], HELD, 1)
+    return 1
 
 
 @inline
 def _place(closure: Closure, key: int) -> Span:
-    last = 2 * closure.state[_SIZE] - 1
+    last = 2 * closure.capacity - 1
     place = key >> 9 & last
     while closure.places[place] and closure.members[closure.places[place] * _MEMBER_WORDS + _KEY] != key:
         place = place + 1 & last
@@ -168,13 +165,14 @@ def _commit(oracle: Oracle, table: Transpositions, closure: Closure, number: int
 
 @inline
 def _uses(closure: Closure, child: tuple[int, int, int]) -> Span:
-    return closure.placements + (mix(child[1] | (child[1] & child[2]) << 32) & 2 * closure.state[_SIZE] - 1)
+    return closure.placements + (mix(child[1] | (child[1] & child[2]) << 32) & 2 * closure.capacity - 1)
 
 
 @inline
 def _reluctance(closure: Closure, child: tuple[int, int, int], numbers: int) -> float:
     """In doublings of cost. No one taste suits every ending, so each attempt draws its own."""
     style, uses = closure.state[_STYLE], _uses(closure, child)[0]
-    habit, novelty, caution = 0.2 + (style & 15) / 15, 0.5 + (style >> 4 & 15) / 6, (style >> 8 & 15) / 100
+    habit, caution = doubled((style & 15) / 3 - 1.5), (style >> 8 & 15) / 100
+    novelty = habit * (1 + (style >> 4 & 15) / 8)
     cost = doublings(hold_cost(numbers)) - caution * doublings(win_cost(numbers))
     return cost - habit * doublings(uses + 1.0) + (0.0 if uses else novelty)

@@ -4,16 +4,11 @@ A position that repeats counts as held, and what follows from that is anchored t
 `numbers`). Wins never rest on a repetition.
 """
 
-import math
-from typing import NamedTuple
-
 from dbgen.kernel.jit import inline, kernel
 from dbgen.kernel.shared import atomic_load, prefetch
 from dbgen.kernel.spans import Span
-from dbgen.kernel.words import highest_bit
-from dbgen.rules.moves import MOVE_LIST_WORDS, successor, successors
-from solver.search.closure import GENERATED, MEMBERS, Closure, close
-from solver.search.leaves import Oracle, leaf_numbers
+from dbgen.rules.moves import successor, successors
+from solver.search.leaves import leaf_numbers
 from solver.search.numbers import (
     HELD,
     MAX_COST,
@@ -56,6 +51,7 @@ from solver.search.path import (
     pop,
     push,
 )
+from solver.search.searcher import EXPANSIONS, JOURNAL_LENGTH, JOURNAL_WORDS, POSITIONS, RECENT_LEAVES, VISITS, Searcher
 from solver.search.transpositions import (
     ABSENT,
     Transpositions,
@@ -68,44 +64,14 @@ from solver.search.transpositions import (
     key_of,
     numbers_at,
     overwrite,
-    recall,
     record,
 )
-
-# A thread's counters.
-EXPANSIONS, VISITS, POSITIONS, JOURNAL_LENGTH = range(4)
-# An entry of the journal, which fitting reads: key, own, other, kings, defending, numbers, effort.
-JOURNAL_WORDS = 7
 
 # A small margin chooses moves better, and a large one climbs up and down the tree less.
 _EPSILON = 0.35
 _MAX_ANCHOR_HOPS = 32
-_RECENT_LEAVES = 1 << 16
-# A closure is tried from this effort up, with so many members for each expansion; the next of its size waits so
-# many visits for each member.
-_CLOSURE_EFFORT, _CLOSURE_ROOM, _CLOSURE_WAIT = 256, 4, 8
 # Another thread below a move makes it look this much dearer, where every move will have to be searched anyway.
 _CROWDING = 1024.0
-
-
-class Searcher(NamedTuple):
-    """One thread's memory."""
-
-    oracle: Oracle
-    path: Path
-    moves: Span
-    recent_leaves: Span  # (key, numbers), direct-mapped: a position is often visited again soon
-    counters: Span
-    closure: Closure
-    closure_due: Span  # [log2 of its size]: the count of visits from which a closure may be tried again
-    journal: Span
-    journal_capacity: int
-
-    @classmethod
-    def new(cls, oracle: Oracle, closure_bytes: int, journal_capacity: int = 0) -> "Searcher":
-        journal = Span.zeros(journal_capacity * JOURNAL_WORDS)
-        scratch = Span.zeros(MOVE_LIST_WORDS), Span.zeros(2 * _RECENT_LEAVES), Span.zeros(8)
-        return cls(oracle, Path.new(), *scratch, Closure.new(closure_bytes), Span.zeros(64), journal, journal_capacity)
 
 
 @kernel
@@ -139,9 +105,6 @@ def search(
         if not is_open(numbers) and expansions == 0:
             counters[EXPANSIONS] += 1
         slot = record(table, frame[KEY], numbers, expansions)
-        if is_open(numbers) and own_cost(numbers, True) < own_cost(numbers, False):
-            _try_closure(searcher, table, path.children + frame[NODE], defending, effort_at(table, slot), pause)
-            numbers = numbers_at(table, slot) if is_final(numbers_at(table, slot)) else numbers
         if counters[JOURNAL_LENGTH] < searcher.journal_capacity:
             _write_journal(searcher, path.children + frame[NODE], defending, numbers, effort_at(table, slot))
         busy = busy_count(table, frame[KEY])
@@ -150,32 +113,6 @@ def search(
         if depth == 0:
             return -1 if is_open(numbers) else int(is_held(numbers))
         depth, defending = depth - 1, not defending
-
-
-@kernel
-def costs_of(oracle: Oracle, table: Transpositions, node: tuple[int, int, int], defending: bool) -> tuple[float, float]:
-    """Of showing that the defender holds, and that it does not."""
-    numbers = recall(table, key_of(*node, defending))
-    if numbers == UNSEEN:
-        numbers = leaf_numbers(oracle, node[0], node[1], node[2], defending)
-    if is_open(numbers):
-        return own_cost(numbers, True), own_cost(numbers, False)
-    return (0.0, math.inf) if is_held(numbers) else (math.inf, 0.0)
-
-
-@inline
-def _try_closure(
-    searcher: Searcher, table: Transpositions, node: Span, defending: bool, effort: float, pause: Span
-) -> None:
-    """At a position that has resisted for a while, with room in proportion. Each size has an equal share of time."""
-    if effort < _CLOSURE_EFFORT:
-        return
-    closure, counters = searcher.closure, searcher.counters
-    scale = min(highest_bit(int(effort * _CLOSURE_ROOM)), highest_bit(closure.capacity))
-    if searcher.closure_due[scale] <= counters[VISITS]:
-        close(searcher.oracle, table, closure, (node[OWN], node[OTHER], node[KINGS]), defending, 1 << scale, pause)
-        searcher.closure_due[scale] = counters[VISITS] + _CLOSURE_WAIT * closure.state[MEMBERS]
-        counters[POSITIONS] += closure.state[GENERATED]
 
 
 @inline
@@ -219,7 +156,7 @@ def _enter(
 
 @inline
 def _recent_leaf(searcher: Searcher, child: Span) -> Span:
-    return searcher.recent_leaves + 2 * (child[CHILD_KEY] >> 9 & _RECENT_LEAVES - 1)
+    return searcher.recent_leaves + 2 * (child[CHILD_KEY] >> 9 & RECENT_LEAVES - 1)
 
 
 @inline

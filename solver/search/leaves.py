@@ -12,14 +12,26 @@ from dbgen.kernel.jit import inline, routine
 from dbgen.kernel.spans import Span
 from dbgen.kernel.words import popcount
 from dbgen.rules.moves import MOVE_LIST_WORDS, can_move, captures, must_capture, successor
-from dbgen.store.lookup import DRAW, FAILED, LOSS, MAX_CAPTURES_IN_A_ROW, MISSING, WIN, Lookup, stored_score
-from solver.search.network import MAX_LOG_COST, MOVER_HOLDS, OTHER_HOLDS, Network, look_at, output
-from solver.search.numbers import HELD, MAX_COST, WON, is_open, numbers_for, own_cost, succeeds
+from dbgen.store.lookup import (
+    CACHED_ONLY,
+    DRAW,
+    FAILED,
+    LOSS,
+    MAX_CAPTURES_IN_A_ROW,
+    MISSING,
+    UNCACHED,
+    WIN,
+    Lookup,
+    stored_score,
+)
+from solver.search.network import MAX_LOG_COST, MOVER_HOLDS, OTHER_HOLDS, SCORE, Network, look_at, output
+from solver.search.numbers import HELD, MAX_COST, WON, doubled, is_open, numbers_for, open_numbers, own_cost, succeeds
 
 # Fields of a level of the capture search.
 _LEFT, _NUMBERS = range(2)
 _LEVEL_WORDS = 2
-_ONE_BITS, _BITS_A_DOUBLING = 0x3F800000, 1 << 23
+# Beyond this score, a hasty search guesses rather than wait for a block.
+_FOREGONE, _LIKELY_COST, _UNLIKELY_COST = 0.55, 2.0, 2.0**30
 
 
 class Oracle(NamedTuple):
@@ -38,7 +50,7 @@ class Oracle(NamedTuple):
         return cls(lookup, table_pieces, Network.of(weights), Span.zeros(1), *scratch)
 
 
-@inline
+@routine
 def known_score(oracle: Oracle, own: int, other: int, kings: int) -> int:
     """Of a position without a capture: by the rules, by the tables, or else MISSING."""
     if not can_move(own, other, kings):
@@ -60,19 +72,26 @@ def settled_numbers(score: int, defending: bool) -> int:
 
 
 @inline
-def _cost_bits(logarithm: float) -> int:
-    """The float bits of about 2 ** logarithm."""
-    return _ONE_BITS + int(min(max(logarithm, 0.0), MAX_LOG_COST) * _BITS_A_DOUBLING)
+def _cost(logarithm: float) -> float:
+    return doubled(min(max(logarithm, 0.0), MAX_LOG_COST))
 
 
 @inline
 def _quiet_numbers(oracle: Oracle, own: int, other: int, kings: int, defending: bool) -> int:
     score = known_score(oracle, own, other, kings)
+    if score == UNCACHED:
+        look_at(oracle.network, own, other, kings, oracle.table_pieces - 2)
+        outlook = output(oracle.network, SCORE) * (1 if defending else -1)
+        if abs(outlook) > _FOREGONE:
+            return numbers_for(outlook > 0, _LIKELY_COST, _UNLIKELY_COST)
+        oracle.lookup.mailbox[CACHED_ONLY] = False
+        score = known_score(oracle, own, other, kings)
+        oracle.lookup.mailbox[CACHED_ONLY] = True
     if score != MISSING:
         return settled_numbers(score, defending)
     look_at(oracle.network, own, other, kings, oracle.table_pieces)
     holds = MOVER_HOLDS if defending else OTHER_HOLDS
-    return _cost_bits(output(oracle.network, holds)) | _cost_bits(output(oracle.network, holds + 1)) << 32
+    return open_numbers(_cost(output(oracle.network, holds)), _cost(output(oracle.network, holds + 1)))
 
 
 @inline
@@ -110,3 +129,12 @@ def leaf_numbers(oracle: Oracle, own: int, other: int, kings: int, defending: bo
         level[_LEFT - _LEVEL_WORDS] -= 1
         own, other, kings = successor(moves + -MOVE_LIST_WORDS, level[_LEFT - _LEVEL_WORDS])
         defending = not defending
+
+
+@inline
+def hasty_numbers(oracle: Oracle, position: tuple[int, int, int], defending: bool) -> int:
+    """These may be open even in the tables: most such positions are never needed, and a block is slow to read."""
+    oracle.lookup.mailbox[CACHED_ONLY] = True
+    numbers = leaf_numbers(oracle, position[0], position[1], position[2], defending)
+    oracle.lookup.mailbox[CACHED_ONLY] = False
+    return numbers

@@ -43,6 +43,12 @@ def doublings(number: float) -> float:
 
 
 @inline
+def doubled(times: float) -> float:
+    """The inverse of `doublings`."""
+    return bits_float(float_bits(1.0) + int(times * (1 << 23)))
+
+
+@inline
 def is_held(numbers: int) -> bool:
     return numbers & _LOW_HALF == 0
 

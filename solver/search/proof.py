@@ -24,3 +24,17 @@ class Proof:
     """Positions that the search generated."""
     block_misses: int
     """Blocks that it had to read from the tables. If this is large, so should the database's cache be."""
+
+    def as_json(self) -> dict[str, object]:
+        """As `prove --json` prints it, but for the certificate's path."""
+        opinion = self.estimate
+        return {
+            "fen": self.position.fen,
+            "result": self.result,
+            "move": self.move and str(self.move),
+            "line": [str(move) for move in self.line],
+            "seconds": round(self.seconds, 3),
+            "nodes": self.nodes,
+            "block_misses": self.block_misses,
+            "estimate": {"score": opinion.score, "move": opinion.move and str(opinion.move), "depth": opinion.depth},
+        }

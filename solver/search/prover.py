@@ -3,19 +3,22 @@
 import threading
 import time
 from collections.abc import Collection
-from contextlib import closing
+from contextlib import ExitStack
 from typing import NamedTuple
 
 from solver.certificate.file import Certificate
 from solver.position import Position, in_movers_frame
 from solver.probe.database import Database, blocks_of
 from solver.search.api import load_kernels, table_pieces_of
-from solver.search.attempt import CLOSURE_SHARE, TABLE_SHARE, Attempt
+from solver.search.attempt import Attempt
+from solver.search.costs import costs_of
 from solver.search.crew import Crew
-from solver.search.dfpn import POSITIONS, costs_of
+from solver.search.graph import Graph
 from solver.search.leaves import Oracle
 from solver.search.network import shipped_weights
+from solver.search.searcher import POSITIONS
 from solver.search.transpositions import Transpositions
+from solver.search.turns import GRAPH_SHARE, TABLE_SHARE, Turns
 
 
 class Costs(NamedTuple):
@@ -39,22 +42,30 @@ class Prover:
         self._table_pieces = table_pieces_of(self._blocks, max_pieces)
         load_kernels(self._blocks)
         self._table = Transpositions.new(memory // TABLE_SHARE)
+        self._own = threading.local()
+        self.costs(Position.start(), True)  # compiles
+        self._idle_graphs = [Graph.new(int(self._memory / GRAPH_SHARE)) for _ in range(threads)]
 
     def attempt(
         self, position: Position, seconds: float, questions: Collection[bool], stop: threading.Event | None = None
     ) -> Findings:
         """On one thread. A question is True for "does the mover hold?" and False for "does the other side?"."""
-        with closing(Crew(self._blocks, self._table_pieces, 1, self._memory // CLOSURE_SHARE, lambda: None)) as crew:
-            attempt = Attempt(position, self._blocks, crew, self._memory, self._table)
+        with ExitStack() as stack:
+            graph = self._idle_graphs.pop()
+            stack.callback(self._idle_graphs.append, graph)
+            crew = Crew(self._blocks, self._table_pieces, 1, lambda: None)
+            stack.callback(crew.close)
+            attempt = Attempt(position, self._blocks, crew, Turns(crew, self._memory, graph, self._table), self._memory)
             crew.work_until(time.monotonic() + seconds, stop)
             attempt.run(list(questions))
-            return Findings(attempt.certificate(), attempt.count(POSITIONS))
+            return Findings(attempt.certificate(), crew.count(POSITIONS))
 
     def costs(self, position: Position, question: bool) -> Costs:
         """From earlier attempts if they met the position, and else from the evaluation. It proves nothing."""
         reader = self._blocks.reader()
-        oracle = Oracle.new(reader.lookup, self._table_pieces, shipped_weights())
+        oracle = vars(self._own).pop("oracle", None) or Oracle.new(reader.lookup, self._table_pieces, shipped_weights())
         costs = Costs(*costs_of(oracle, self._table, in_movers_frame(position), question))
         if oracle.failed[0]:
             raise reader.failure()
+        self._own.oracle = oracle
         return costs

@@ -1,7 +1,8 @@
 """The transposition table, shared by all threads without locks.
 
-An entry is two words: `key | effort`, and the proof numbers. Four entries make a bucket of one cache line. A
-race, or two positions with one key, can leave a false entry; nothing here is believed until it has been walked.
+An entry is two words: `key | effort`, and the proof numbers. Four entries make a bucket of one cache line, and a
+full bucket spills into the next three: every settled entry that is lost is a gap in a proof. A race,
+or two positions with one key, can leave a false entry; nothing here is believed until it has been walked.
 """
 
 from typing import NamedTuple
@@ -22,6 +23,7 @@ _EFFORT = 0xFF
 _EFFORT_SHIFT, _ONE_BITS = 20, 0x3F800000
 # Settled entries are the proof, so a full bucket gives them up last.
 _SETTLED_BONUS = 48
+_REACH = 16
 _BUSY_BITS = 14
 
 
@@ -34,7 +36,7 @@ class Transpositions(NamedTuple):
     def new(cls, size: int) -> "Transpositions":
         """Of at most `size` bytes."""
         bits = min(max(size // (4 * ENTRY_BYTES), 2).bit_length() - 1, 29)
-        return cls(Span.zeros(8 << bits), 64 - bits, Span.zeros(1 << _BUSY_BITS, np.uint8))
+        return cls(Span.zeros((8 << bits) + 2 * _REACH), 64 - bits, Span.zeros(1 << _BUSY_BITS, np.uint8))
 
     @property
     def capacity(self) -> int:
@@ -64,10 +66,13 @@ def busy_count(table: Transpositions, key: int) -> Span:
 @inline
 def find(table: Transpositions, key: int) -> int:
     """The key's slot, or ABSENT."""
-    first, slot = 4 * shift_down(key, table.shift), ABSENT
-    for candidate in range(first, first + 4):
-        slot = candidate if table.entries[2 * candidate] & ~_EFFORT == key else slot
-    return slot
+    slot = 4 * shift_down(key, table.shift)
+    end = slot + _REACH
+    while slot < end and table.entries[2 * slot]:
+        if table.entries[2 * slot] & ~_EFFORT == key:
+            return slot
+        slot += 1
+    return ABSENT
 
 
 @inline
@@ -92,20 +97,22 @@ def effort_at(table: Transpositions, slot: int) -> float:
     return bits_float(_ONE_BITS + ((table.entries[2 * slot] & _EFFORT) << _EFFORT_SHIFT)) - 1
 
 
-@inline
+@routine
 def claim(table: Transpositions, key: int) -> int:
-    """The key's slot; if need be, that of the entry in its bucket that was cheapest to make."""
+    """The key's slot; if need be, that of the entry within reach that was cheapest to make."""
     while True:
         slot = find(table, key)
         if slot != ABSENT:
             return slot
         first, lowest, evicted = 4 * shift_down(key, table.shift), 1 << 20, 0
-        for candidate in range(first, first + 4):
+        for candidate in range(first, first + _REACH):
             word = atomic_load(table.entries + 2 * candidate)
             worth = (word & _EFFORT) + (0 if is_open(numbers_at(table, candidate)) else _SETTLED_BONUS)
             worth = worth + (_EFFORT if busy_count(table, word)[0] else 0) if word else -1
             if worth < lowest:
                 slot, lowest, evicted = candidate, worth, word
+            if not word:
+                break
         if evicted:
             atomic_store(table.entries + 2 * slot + 1, UNSEEN)
         if atomic_replace(table.entries + 2 * slot, evicted, key):

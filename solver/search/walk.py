@@ -16,7 +16,7 @@ from dbgen.rules.board import BOARD
 from dbgen.rules.moves import MAX_MOVES, MOVE_LIST_WORDS, can_move, must_capture, successor, successors
 from dbgen.store.lookup import MISSING, SLICE_IDS, slice_id
 from solver.search.leaves import Oracle, known_score, leaf_numbers, settled_numbers
-from solver.search.numbers import HELD, UNSEEN, is_open, is_won, open_numbers, succeeds
+from solver.search.numbers import UNSEEN, is_final, is_open, is_won, open_numbers, succeeds
 from solver.search.transpositions import ABSENT, Transpositions, effort_at, find, key_of, numbers_at, overwrite, recall
 
 COMPLETE, UNSUPPORTED, OUT_OF_ROOM, STOPPED = range(4)
@@ -117,20 +117,20 @@ def _choose(
         pieces, identity = _packed(own, other, kings, False)
         if claim.entries[2 * _slot_of(claim, pieces, identity)]:
             return index
-    # Leaves cost lookups, so they are tried only if the search recorded no move.
-    for with_leaves in range(2):
+    # First what is settled for good; then leaves, which cost lookups; last what rests on an anchor, and may not stand.
+    for resort in range(3):
         for index in range(count):
             own, other, kings = child = successor(claim.moves, index)
             slot = find(table, key_of(own, other, kings, defending))
             found = UNSEEN if slot == ABSENT else numbers_at(table, slot)
-            if with_leaves:
+            if resort == 1:
                 found = leaf_numbers(oracle, own, other, kings, defending)
-            if found != UNSEEN and _supports(claim, numbers, found, _is_reversible(*position, child)):
-                if with_leaves:
+            usable = is_final(found) or (resort == 2 and found != UNSEEN)
+            if usable and _supports(claim, numbers, found, _is_reversible(*position, child)):
+                if resort == 1:
                     return index
-                cost = effort_at(table, slot) * (1.0 if found == HELD or not claim.holding else 1e9)
-                if cost < lowest:
-                    best, lowest = index, cost
+                if effort_at(table, slot) < lowest:
+                    best, lowest = index, effort_at(table, slot)
         if best >= 0:
             break
     return best

@@ -55,14 +55,4 @@ def tables_json(database: Database) -> Json:
 
 def proof_json(position: Position, database: Database, seconds: float, stop: threading.Event) -> Json:
     memory = min(PROOF_MEMORY, int(free_memory() * _SHARE_OF_FREE_MEMORY))
-    proof = solver.prove(position, database, seconds, memory=memory, stop=stop)
-    opinion = proof.estimate
-    return {
-        "fen": position.fen,
-        "result": proof.result,
-        "move": proof.move and str(proof.move),
-        "line": [str(move) for move in proof.line],
-        "seconds": round(proof.seconds, 3),
-        "nodes": proof.nodes,
-        "estimate": {"score": opinion.score, "move": opinion.move and str(opinion.move), "depth": opinion.depth},
-    }
+    return solver.prove(position, database, seconds, memory=memory, stop=stop).as_json()

@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 
 import solver
-from benchmarks.soundness import random_cases
+from benchmarks.endings import random_cases
 from dbgen.kernel.spans import Span
 from solver import Position, Result, Value
 from solver.position import in_movers_frame
-from solver.search import attempt
+from solver.search import turns
 from solver.search.numbers import HELD, WON
 from tests.reference.published import rows
 from tests.tables.support import copy_tables, flip
@@ -102,8 +102,8 @@ def test_a_missing_table_makes_the_search_go_on_and_a_damaged_one_is_an_error(ta
 
 
 def test_a_full_table_degrades_the_search_and_does_not_end_it(db, limit_visits, monkeypatch):
-    monkeypatch.setattr(attempt, "_FIRST_TABLE_BYTES", 1 << 13)
-    monkeypatch.setattr(attempt, "_TABLE_GROWTH", 1)
+    monkeypatch.setattr(turns, "_FIRST_TABLE_BYTES", 1 << 13)
+    monkeypatch.setattr(turns, "_TABLE_GROWTH", 1)
     cases = [position for _, position in random_cases(db, 12, 5, 4)]
     limit_visits(30_000)
     results = [solver.prove(position, db, max_pieces=4).result for position in cases]
@@ -115,7 +115,7 @@ def test_a_full_table_degrades_the_search_and_does_not_end_it(db, limit_visits, 
 def test_false_entries_never_reach_a_result(db, limit_visits, monkeypatch, lie):
     """As a race or a clash of keys could leave them, only far more."""
     limit_visits(60_000)
-    generator, honest, lies = np.random.default_rng(5), attempt.search, []
+    generator, honest, lies = np.random.default_rng(5), turns.search, []
 
     def lying(searcher, table, root, defending, visits, pause):
         honest(searcher, table, root, defending, 50, Span.zeros(1))
@@ -125,7 +125,7 @@ def test_false_entries_never_reach_a_result(db, limit_visits, monkeypatch, lie):
             entries[lies[-1], 1] = lie
         return honest(searcher, table, root, defending, visits, pause)
 
-    monkeypatch.setattr(attempt, "search", lying)
+    monkeypatch.setattr(turns, "search", lying)
     settled = 0
     for _, position in random_cases(db, 12, 5, 6):
         lies.clear()

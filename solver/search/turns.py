@@ -1,0 +1,125 @@
+"""Shares the work on a question among the three searches, in turns that grow."""
+
+from collections import Counter
+from functools import partial
+
+from solver.search.closure import BYTES_A_MEMBER, GENERATED, Closure, close
+from solver.search.costs import looks_held
+from solver.search.crew import Crew
+from solver.search.dfpn import search
+from solver.search.graph import Graph, spread
+from solver.search.growth import LOST
+from solver.search.searcher import EXPANSIONS, GROWTH, POSITIONS, VISITS, Searcher
+from solver.search.strategy import plant, refine
+from solver.search.transpositions import ENTRY_BYTES, Transpositions
+
+# Of the memory, the table has a quarter and the graph three eighths. Each of two claims has an eighth, and the last
+# serves in turn the closures, the checker and the table's smaller forerunner.
+TABLE_SHARE, GRAPH_SHARE, CLAIM_SHARE = 4, 8 / 3, 8
+
+_FIRST_TABLE_BYTES, _TABLE_GROWTH = 1 << 22, 4
+_LEAST_WORK, _LESSER_SHARE = 4000, 6
+# After so many answers that did not bear walking, depth first sits out a turn.
+_MOST_DOUBTS = 4
+# A fortress is as large as the attacker has placements. A closure's members for each unit of work, by its pieces.
+_CLOSURE_ROOM = {1: 8, 2: 8, 3: 8, 4: 1}
+
+Node = tuple[int, int, int]
+
+
+class Turns:
+    def __init__(
+        self, crew: Crew, memory: int, graph: Graph | None = None, table: Transpositions | None = None
+    ) -> None:
+        self._crew, self._memory, self._threads = crew, memory, len(crew.searchers)
+        self._graph = graph or Graph.new(int(memory / GRAPH_SHARE))
+        self.table = table or Transpositions.new(min(_FIRST_TABLE_BYTES, memory // TABLE_SHARE))
+        self._graph_answered = False
+        self._doubts: Counter[bool] = Counter()
+        self._closures = 0
+
+    def take(self, root: Node, defending: bool) -> bool | None:
+        """Whether the defender holds, if a search thinks that it knows.
+
+        Depth first is the better at finding a win, and best first at holding.
+        """
+        work = self._make_room()
+        visits = work // _LESSER_SHARE if looks_held(self.table, root, defending) else work
+        stuck = self._doubts[defending] >= _MOST_DOUBTS
+        self._doubts[defending] *= not stuck
+        outcome = -1 if stuck else self._depth_first(root, defending, visits)
+        hopeful, self._graph_answered = stuck or looks_held(self.table, root, defending), False
+        if outcome < 0:
+            outcome = self._best_first(root, defending, work if hopeful else work // _LESSER_SHARE)
+        room = _CLOSURE_ROOM.get(root[defending].bit_count(), 0) * work // (1 if hopeful else _LESSER_SHARE)
+        if outcome < 0 and room and not self._crew.out_of_time:
+            outcome = self._close(root, defending, room)
+        return None if outcome < 0 else bool(outcome)
+
+    def doubt(self, defending: bool) -> None:
+        """The last answer did not bear walking. A graph would only give it again."""
+        self._doubts[defending] += 1
+        if self._graph_answered:
+            self._graph.clear()
+
+    def load_kernels(self, root: Node) -> None:
+        """Those that a short proof never reaches. The root must be settled at once."""
+        self._best_first(root, True, 1)
+        self._close(root, True, 1)
+        self.table.grown(0)
+        self._graph.clear()
+        spread(self._graph, len(self._graph.places.array))
+
+    def _depth_first(self, root: Node, defending: bool, visits: int) -> int:
+        """Each of the three returns 1 if the defender holds, 0 if not, and -1 if it cannot say."""
+
+        def job(searcher: Searcher) -> int:
+            return search(searcher, self.table, root, defending, visits // self._threads + 1, self._crew.pause)
+
+        return max(self._crew.run([job] * self._threads))
+
+    def _best_first(self, root: Node, defending: bool, work: int) -> int:
+        crew = self._crew
+
+        def job(node: int, share: int, searcher: Searcher) -> float:
+            led = self._threads if searcher is crew.searchers[0] else 0
+            return refine(searcher, self.table, self._graph, node, led, share, crew.pause)
+
+        last = crew.count(GROWTH) + work
+        while (left := last - crew.count(GROWTH)) > work // 8 and not crew.out_of_time:
+            self._graph.make_room()
+            node = plant(self._graph, root, defending)
+            cost = max(crew.run([partial(job, node, left // self._threads + 1)] * self._threads), key=abs)
+            if abs(cost) >= LOST:
+                self._graph_answered = True
+                return int(cost < 0)
+        return -1
+
+    def _close(self, root: Node, defending: bool, room: int) -> int:
+        """Each thread tries in a style of its own."""
+        members = min(room, self._memory // CLAIM_SHARE // BYTES_A_MEMBER) // self._threads
+        self._grow_table(2 * members)
+        pause, first = self._crew.pause, self._closures
+        self._closures += self._threads
+
+        def job(style: int, searcher: Searcher) -> int:
+            closure = Closure.new(members)
+            outcome = close(searcher.oracle, self.table, closure, root, defending, style, pause)
+            searcher.counters[POSITIONS] += closure.state[GENERATED]
+            pause[0] |= outcome >= 0
+            return outcome
+
+        return max(self._crew.run([partial(job, style) for style in range(first, self._closures)], together=False))
+
+    def _make_room(self) -> int:
+        """Returns the work for the next turn."""
+        self._grow_table(3 * self._crew.count(EXPANSIONS))
+        done = self._crew.count(VISITS) + self._crew.count(GROWTH)
+        return max(_LEAST_WORK, min(done // 3, self.table.capacity // 4))
+
+    def _grow_table(self, entries: int) -> None:
+        """If it has fewer, and may."""
+        size = self.table.capacity * ENTRY_BYTES
+        larger = min(size * _TABLE_GROWTH, self._memory // TABLE_SHARE)
+        if entries > self.table.capacity and larger >= 2 * size:
+            self.table = self.table.grown(larger)
