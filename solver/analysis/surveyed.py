@@ -10,8 +10,8 @@ from solver.result import Result
 from solver.search.opinion import Opinion
 from solver.value import Value
 
-LOST_SCORE = 0.5
-"""A score is the chance of a win less that of a loss. From here on, one side's loss is at least as likely as not."""
+LOST_SCORE = 0.3
+"""Half the score of the start position with a man missing: nearer to that than to a level game."""
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Surveyed:
 
     @property
     def estimated_loser(self) -> str | None:
-        """`black` or `white`, if the score is 0.5 or more against that side. It proves nothing."""
+        """`black` or `white`, if the score is half a man or more against that side. It proves nothing."""
         if abs(self.estimate.score) < LOST_SCORE:
             return None
         return "black" if (self.estimate.score < 0) == self.ballot.position.black_to_move else "white"
