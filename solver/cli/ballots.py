@@ -6,14 +6,13 @@ import sys
 from argparse import Namespace
 from typing import Any
 
+import solver
 from dbgen.errors import InputError
 from solver.ballots.api import deck_named, draw_ballot, find_ballot, list_ballots
 from solver.ballots.decks import Ballot, opening_text
 from solver.ballots.openings import DECKS, ELEVEN_MAN
 from solver.cli.options import Commands, add_command
 from solver.cli.status import ANSWERED
-from solver.notation.pdn.game import Game
-from solver.notation.pdn.writer import format_game
 
 STATUS_NOTE = "A status is a published label, not a proof."
 
@@ -56,7 +55,7 @@ def _ballots(arguments: Namespace) -> int:
     elif arguments.json:
         print(*(json.dumps(record_of(ballot)) for ballot in ballots), sep="\n")
     elif arguments.pdn:
-        sys.stdout.writelines(format_game(_as_game(ballot)) for ballot in ballots)
+        sys.stdout.writelines(solver.format_game(_as_game(ballot)) for ballot in ballots)
     else:
         _print_table(ballots)
     return ANSWERED
@@ -82,8 +81,8 @@ def _proof_text(ballot: Ballot) -> str | None:
     return ballot.published_value and f"proved a {ballot.published_value} by {ballot.published_by}"
 
 
-def _as_game(ballot: Ballot) -> Game:
-    game = Game.from_moves(ballot.start, ballot.moves, {"Event": f"{ballot} {ballot.name or ''}".rstrip()})
+def _as_game(ballot: Ballot) -> "solver.Game":
+    game = solver.Game.from_moves(ballot.start, ballot.moves, {"Event": f"{ballot} {ballot.name or ''}".rstrip()})
     game.comments += filter(None, [f"published label: {ballot.status}", _proof_text(ballot)])
     return game
 
