@@ -4,7 +4,7 @@ READY := .venv/.installed
 TABLES := data/tables
 LARGE ?= data/tables-8
 
-.PHONY: demo test bench bench-7 bench-8 bench-soundness bench-ladder clean
+.PHONY: demo test test-installs bench bench-7 bench-8 bench-soundness bench-ladder bench-cluster clean
 
 demo: $(READY)
 	$(BIN)/crownhead build --pieces 6 --db $(TABLES)
@@ -23,7 +23,10 @@ test: $(READY)
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup
+
+test-installs:
+	PYTHON=$(PYTHON) .ci/installs
 
 bench: $(READY)
 	$(BIN)/python -m benchmarks
@@ -41,6 +44,9 @@ bench-soundness: $(READY)
 
 bench-ladder: $(READY)
 	$(BIN)/python -m benchmarks.ladder $(LARGE)
+
+bench-cluster: $(READY)
+	$(BIN)/python -m benchmarks.cluster
 
 clean:
 	rm -rf .venv $(TABLES) data/demo.proof build dist *.egg-info .hypothesis .mypy_cache .pytest_cache .ruff_cache

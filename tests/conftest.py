@@ -11,11 +11,21 @@ import dbgen
 import solver
 from solver.cli.main import main
 
+_PROVING = "ballots", "campaigns", "proofs", "test_manual", "test_notebooks"
+
 
 class Outcome(NamedTuple):
     status: int
     out: str
     err: str
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """`make test` runs two processes. Only one of them need compile the prover."""
+    for item in items:
+        proves = item.nodeid.split("/")[1].startswith(_PROVING)
+        item.add_marker(pytest.mark.xdist_group("proofs" if proves else "tables"))
 
 
 @pytest.fixture(scope="session", autouse=True)
