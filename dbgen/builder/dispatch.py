@@ -1,5 +1,6 @@
 """Decides which worker of a cluster runs which task, and what it keeps in memory. It knows nothing of Dask."""
 
+from abc import ABC, abstractmethod
 from bisect import insort
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -16,7 +17,7 @@ _WINDOW = 32
 # Each message costs Dask some 10 ms in all, so tasks go in batches of up to so many bytes of tiles: half a second.
 _BATCH_BYTES = 48 << 20
 # Finding what to evict takes a sort, so it makes room for many tasks at once.
-_SHARE_LEFT_BY_EVICTION = 0.9
+SHARE_LEFT_BY_EVICTION = 0.9
 
 Batch = tuple[int, ...]  # tasks that one thread runs in turn
 
@@ -44,23 +45,16 @@ class Assignment(NamedTuple):
     dropped: list[Tile]  # for the worker to forget first
 
 
-class Dispatcher:
-    """Hands out the earliest tasks of the plan that are ready, each to a worker that has room for it."""
+class Policy(ABC):
+    """Hands out the earliest tasks that are ready, each to a worker that has room. A subclass keeps track of tiles."""
 
-    def __init__(self, plan: Plan) -> None:
-        self.unfinished = len(plan.tasks)
-        self._tasks, self._frontier = plan.tasks, Frontier(plan)
-        self._peaks = [task.peak_bytes for task in plan.tasks]
-        self._named = list(plan.readers)
-        self._numbers = {tile: number for number, tile in enumerate(self._named)}
-        self._sizes = [tile.bytes for tile in self._named]
-        self._inputs = [self._numbered(task.inputs if isinstance(task, TileTask) else ()) for task in plan.tasks]
-        self._kept = [self._numbered(task.kept if isinstance(task, TileTask) else ()) for task in plan.tasks]
+    def __init__(self, work: list[int], peaks: list[int], is_table: list[bool], first: Iterable[int]) -> None:
+        self.unfinished = len(work)
+        self._work, self._peaks, self._is_table = work, peaks, is_table
         self._stations: dict[Station, None] = {}  # the one that finished a task last comes last
-        self._holders: list[set[Station]] = [set() for _ in self._named]
         self._ready_tiles: list[int] = []
         self._ready_tables: list[int] = []
-        for number in self._frontier.first:
+        for number in first:
             self._make_ready(number)
 
     @property
@@ -70,33 +64,7 @@ class Dispatcher:
     def add(self, station: Station) -> None:
         self._stations[station] = None
 
-    def remove(self, station: Station) -> None:
-        """Its tasks become ready again."""
-        del self._stations[station]
-        for tile in station.cached:
-            self._holders[tile].remove(station)
-        for batch in (*station.solving, station.joining):
-            for number in batch:
-                self._make_ready(number)
-
-    def finish(self, station: Station, batch: Batch) -> list[Tile]:
-        """Returns the tiles that are now spent."""
-        self.unfinished -= len(batch)
-        self._stations[station] = self._stations.pop(station)
-        station.solving.discard(batch)
-        station.joining = () if station.joining == batch else station.joining
-        spent = []
-        for number in batch:
-            self._unbook(station, number)
-            for follower in self._frontier.release_followers(number):
-                self._make_ready(follower)
-            spent += self._frontier.release_inputs(number)
-        for tile in self._numbered(spent):
-            for holder in list(self._holders[tile]):
-                self._drop(holder, tile)
-        return spent
-
-    def assign(self) -> Iterator[Assignment]:
+    def hand_out(self) -> Iterator[tuple[Station, Batch]]:
         """All that can start now. Idle workers go first, and of those the last to finish, whose tiles are freshest."""
         stations = list(reversed(self._stations))
         awaited: set[int] = set()
@@ -104,7 +72,7 @@ class Dispatcher:
             for station in sorted(stations, key=lambda each: len(each.solving) / each.threads):
                 if self._is_open(station) and (batch := self._take_tiles(station, awaited)):
                     station.solving.add(batch)
-                    yield self._assignment(station, batch)
+                    yield station, batch
                 else:
                     stations.remove(station)
                 if not self._ready_tiles:
@@ -112,7 +80,7 @@ class Dispatcher:
         for station in reversed(self._stations) if self._ready_tables else ():
             if not station.joining and (batch := self._take_tables(station)):
                 station.joining = batch
-                yield self._assignment(station, batch)
+                yield station, batch
 
     def _take_tiles(self, station: Station, awaited: set[int]) -> Batch:
         """No more than its share of those that are ready."""
@@ -120,7 +88,7 @@ class Dispatcher:
         batch: list[int] = []
         room = _BATCH_BYTES
         while room > 0 and len(batch) < max(share, 1) and (number := self._choose(station, awaited)) is not None:
-            room -= self._tasks[number].work
+            room -= self._work[number]
             if room < 0 and batch:
                 break
             self._ready_tiles.remove(number)
@@ -159,6 +127,69 @@ class Dispatcher:
                 return None
         return min(choices, key=lambda number: self._bytes_to_read(station, number), default=None)
 
+    def _close(self, station: Station, batch: Batch) -> None:
+        self.unfinished -= len(batch)
+        self._stations[station] = self._stations.pop(station)
+        station.solving.discard(batch)
+        station.joining = () if station.joining == batch else station.joining
+
+    def _make_ready(self, number: int) -> None:
+        insort(self._ready_tables if self._is_table[number] else self._ready_tiles, number)
+
+    @abstractmethod
+    def _bytes_to_read(self, station: Station, number: int) -> int: ...
+
+    @abstractmethod
+    def _fits_now(self, station: Station, number: int) -> bool: ...
+
+    @abstractmethod
+    def _book(self, station: Station, number: int) -> None: ...
+
+
+class Dispatcher(Policy):
+    """Follows the policy through a plan, and says which tiles a worker is to forget and which are spent."""
+
+    def __init__(self, plan: Plan) -> None:
+        self._frontier = Frontier(plan)
+        super().__init__(
+            [task.work for task in plan.tasks],
+            [task.peak_bytes for task in plan.tasks],
+            [isinstance(task, TableTask) for task in plan.tasks],
+            self._frontier.first,
+        )
+        self._named = list(plan.readers)
+        self._numbers = {tile: number for number, tile in enumerate(self._named)}
+        self._sizes = [tile.bytes for tile in self._named]
+        self._inputs = [self._numbered(task.inputs if isinstance(task, TileTask) else ()) for task in plan.tasks]
+        self._kept = [self._numbered(task.kept if isinstance(task, TileTask) else ()) for task in plan.tasks]
+        self._holders: list[set[Station]] = [set() for _ in self._named]
+
+    def remove(self, station: Station) -> None:
+        """Its tasks become ready again."""
+        del self._stations[station]
+        for tile in station.cached:
+            self._holders[tile].remove(station)
+        for batch in (*station.solving, station.joining):
+            for number in batch:
+                self._make_ready(number)
+
+    def finish(self, station: Station, batch: Batch) -> list[Tile]:
+        """Returns the tiles that are now spent."""
+        self._close(station, batch)
+        spent = []
+        for number in batch:
+            self._unbook(station, number)
+            for follower in self._frontier.release_followers(number):
+                self._make_ready(follower)
+            spent += self._frontier.release_inputs(number)
+        for tile in self._numbered(spent):
+            for holder in list(self._holders[tile]):
+                self._drop(holder, tile)
+        return spent
+
+    def assign(self) -> Iterator[Assignment]:
+        return (self._assignment(station, batch) for station, batch in self.hand_out())
+
     def _bytes_to_read(self, station: Station, number: int) -> int:
         return self._bytes(filterfalse(station.cached.__contains__, self._inputs[number]))
 
@@ -177,9 +208,9 @@ class Dispatcher:
                 station.cached_bytes += self._sizes[tile]
                 self._holders[tile].add(station)
         if station.cached_bytes + station.scratch_bytes > station.capacity:
-            idle = list(station.cached.difference(station.pins))
+            idle = sorted(station.cached.difference(station.pins))
             idle.sort(key=lambda tile: self._frontier.next_use(self._named[tile]))
-            while idle and station.cached_bytes + station.scratch_bytes > station.capacity * _SHARE_LEFT_BY_EVICTION:
+            while idle and station.cached_bytes + station.scratch_bytes > station.capacity * SHARE_LEFT_BY_EVICTION:
                 self._drop(station, idle.pop())
 
     def _unbook(self, station: Station, number: int) -> None:
@@ -211,6 +242,3 @@ class Dispatcher:
 
     def _numbered(self, tiles: Iterable[Tile]) -> tuple[int, ...]:
         return tuple(map(self._numbers.__getitem__, tiles))
-
-    def _make_ready(self, number: int) -> None:
-        insort(self._ready_tables if isinstance(self._tasks[number], TableTask) else self._ready_tiles, number)
