@@ -44,6 +44,7 @@ _BORROWING, _CROWDING = 2.0, 4.0
 _LEAST_COST, _MOST_COST = -20.0, 100.0
 # A visit may add this share to a node's effort before its owner thinks again, and a round this share to the strategy.
 _VISIT_SHARE, _ROUND_SHARE = 0.3, 0.25
+_COUNTED_FOR_AN_EXPANSION = 32
 _MOST_EFFORT = (1 << 32 - EFFORT_SHIFT) - 1
 # Fields of a frame of the descent. They count this thread's expansions.
 _NODE, _BEGAN, _UNTIL = range(3)
@@ -80,7 +81,8 @@ def refine(
         for index in range(size if tips and spent < share else 0):
             if is_tip(graph, graph.queue[index]) and not _must_stop(searcher, graph, pause):
                 _visit(searcher, table, graph, graph.queue[index], 1 + share // (3 * tips), pause)
-        counters[GROWTH] += threads > 0
+        # A census is work too, or rounds that find little to expand could keep the other searches waiting.
+        counters[GROWTH] += 1 + size // _COUNTED_FOR_AN_EXPANSION if threads else 0
     return cost_at(graph, root)
 
 
