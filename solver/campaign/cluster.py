@@ -33,7 +33,7 @@ class Terms(NamedTuple):
     memory: int  # for the search, and as much again for decoded blocks
 
 
-class Searcher:
+class ProvingTenant:
     """What stays on a worker: its tables and its prover."""
 
     def __init__(self, tables: Path, rules: Rules, directory: Path, max_pieces: int | None) -> None:
@@ -83,7 +83,7 @@ class ClusterPool:
             client = stack.enter_context(connected(scheduler))
             from dbgen.cluster.fleet import Fleet
 
-            tenant = partial(Searcher, database.path, database.rules, directory, max_pieces)
+            tenant = partial(ProvingTenant, database.path, database.rules, directory, max_pieces)
             tables = tuple(table_path(database.path, each) for each in TableDirectory(database.path).slices())
             fleet = Fleet(client, directory, tenant, packages=("dbgen", "solver"), readable=tables, progress=progress)
             self._fleet = stack.enter_context(fleet)

@@ -20,7 +20,7 @@ from solver.result import Result
 
 # A leaf is split once it has resisted for the patience, which grows as the root of all the time spent. So a campaign
 # of days has neither millions of tiny jobs nor a tree that outgrows the memory.
-LEAST_PATIENCE, _PATIENCE_GROWS_FROM = 3.0, 150.0
+LEAST_PATIENCE, _PATIENCE_GROWS_FROM = 8.0, 150.0
 # In patiences: a first job, the longest job, and the wait for a leaf that lacks only its certificate.
 _FIRST_JOB, _LONGEST_JOB, _CERTIFYING = 1 / 16, 16, 8
 # If the weaker side loses, the other question needs no answer.

@@ -9,8 +9,8 @@ THRESHOLDS = (0.25, 0.5, 0.7, 0.85, 0.95)
 MAX_COST = 1e30
 
 _CERTAIN = 2.0
-# The toll for failure. The solver's costs lie far below its real work, at thousands for what takes seconds, so a toll
-# near its true speed would drown them and give every move equal time.
+# The toll for failure. Near the solver's true speed, it would drown the costs of easy positions, which the evaluation
+# puts too low, and give every move equal time.
 _COST_A_SECOND = 3e3
 
 

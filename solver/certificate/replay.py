@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from dbgen.kernel.jit import inline, kernel
+from dbgen.kernel.shared import prefetch
 from dbgen.kernel.spans import Span
 from dbgen.kernel.words import mix, shift_down
 from dbgen.store.lookup import DRAW, LOSS, WIN, Lookup, slice_id, stored_score
@@ -32,8 +33,13 @@ class Replay(NamedTuple):
 
 
 @inline
+def _home(replay: Replay, pieces: int, rest: int) -> int:
+    return shift_down(mix(mix(pieces) ^ rest), 1) % replay.slots
+
+
+@inline
 def _meeting(replay: Replay, pieces: int, rest: int) -> Span:
-    slot = shift_down(mix(mix(pieces) ^ rest), 1) % replay.slots
+    slot = _home(replay, pieces, rest)
     while replay.met[2 * slot] and (replay.met[2 * slot] != pieces or replay.met[2 * slot + 1] & ~_ON_PATH != rest):
         slot = slot + 1 if slot + 1 < replay.slots else 0
     return replay.met + 2 * slot
@@ -96,5 +102,6 @@ def replay_some(lookup: Lookup, replay: Replay, stack: Span, stack_words: int, s
             own, other, kings = entry(replay.found, index)
             top = stack + 2 * state[HEIGHT]
             top[0], top[1] = own | other << 32, kings | (0 if prover_moves else PROVER_MOVES)
+            prefetch(replay.met + 2 * _home(replay, top[0], top[1]))
             state[HEIGHT] += 1
     return PAUSED

@@ -24,7 +24,7 @@ _MOST_DOUBTS = 4
 # A fortress is as large as the attacker has placements. A closure's members for each unit of work, by its pieces.
 _CLOSURE_ROOM = {1: 8, 2: 8, 3: 8, 4: 1}
 
-Node = tuple[int, int, int]
+_Root = tuple[int, int, int]
 
 
 class Turns:
@@ -38,7 +38,7 @@ class Turns:
         self._doubts: Counter[bool] = Counter()
         self._closures = 0
 
-    def take(self, root: Node, defending: bool) -> bool | None:
+    def take(self, root: _Root, defending: bool) -> bool | None:
         """Whether the defender holds, if a search thinks that it knows.
 
         Depth first is the better at finding a win, and best first at holding.
@@ -62,7 +62,7 @@ class Turns:
         if self._graph_answered:
             self._graph.clear()
 
-    def load_kernels(self, root: Node) -> None:
+    def load_kernels(self, root: _Root) -> None:
         """Those that a short proof never reaches. The root must be settled at once."""
         self._best_first(root, True, 1)
         self._close(root, True, 1)
@@ -70,7 +70,7 @@ class Turns:
         self._graph.clear()
         spread(self._graph, len(self._graph.places.array))
 
-    def _depth_first(self, root: Node, defending: bool, visits: int) -> int:
+    def _depth_first(self, root: _Root, defending: bool, visits: int) -> int:
         """Each of the three returns 1 if the defender holds, 0 if not, and -1 if it cannot say."""
 
         def job(searcher: Searcher) -> int:
@@ -78,7 +78,7 @@ class Turns:
 
         return max(self._crew.run([job] * self._threads))
 
-    def _best_first(self, root: Node, defending: bool, work: int) -> int:
+    def _best_first(self, root: _Root, defending: bool, work: int) -> int:
         crew = self._crew
 
         def job(node: int, share: int, searcher: Searcher) -> float:
@@ -95,7 +95,7 @@ class Turns:
                 return int(cost < 0)
         return -1
 
-    def _close(self, root: Node, defending: bool, room: int) -> int:
+    def _close(self, root: _Root, defending: bool, room: int) -> int:
         """Each thread tries in a style of its own."""
         members = min(room, self._memory // CLAIM_SHARE // BYTES_A_MEMBER) // self._threads
         self._grow_table(2 * members)

@@ -72,7 +72,7 @@ def _slot_of(claim: Claim, pieces: int, identity: int) -> int:
 
 
 @routine
-def _sorted_successors(own: int, other: int, kings: int, crowned_continues: bool, moves: Span) -> int:
+def sorted_successors(own: int, other: int, kings: int, crowned_continues: bool, moves: Span) -> int:
     """Ascending, with no position twice."""
     count = 0
     for index in range(successors(own, other, kings, crowned_continues, moves)):
@@ -188,7 +188,7 @@ def walk(
         counts[POSITIONS] += 1
 
         numbers = _numbers(oracle, table, own, other, kings, defending)
-        first, end = 0, _sorted_successors(own, other, kings, oracle.lookup.crowned_continues, claim.moves)
+        first, end = 0, sorted_successors(own, other, kings, oracle.lookup.crowned_continues, claim.moves)
         supported = succeeds(numbers, claim.holding)
         if supported and prover_moves and end > 1:
             first = _choose(oracle, table, claim, (own, other, kings), numbers, end)
@@ -226,7 +226,7 @@ def main_successor(
     slot = _slot_of(claim, pieces, identity)
     if not claim.entries[2 * slot]:
         return 0, 0, 0
-    count = _sorted_successors(*position, oracle.lookup.crowned_continues, claim.moves)
+    count = sorted_successors(*position, oracle.lookup.crowned_continues, claim.moves)
     best, highest = (claim.entries[2 * slot + 1] & BOARD) >> _CHOICE_SHIFT, 0.0
     for index in range(0 if prover_moves else count):
         found = find(table, key_of(*successor(claim.moves, index), claim.holding))
