@@ -10,7 +10,6 @@ from solver.ballots.decks import OUTSIDE, PLAYABLE, ballots_of
 from solver.ballots.decks import Ballot as Ballot
 from solver.ballots.openings import BLACK_FRONT, DECKS, ELEVEN_MAN, PLIES, THREE_MOVE, TWO_MOVE, WHITE_FRONT, without
 from solver.errors import quoted
-from solver.notation.moves import parse_moves
 from solver.position import Position, after
 
 MAX_LENGTH = 200
@@ -91,6 +90,8 @@ def _by_name(deck: str, name: str) -> Ballot:
 
 
 def _by_moves(deck: str | None, text: str) -> Ballot:
+    from solver.notation.moves import parse_moves  # every command loads this module, and few need the tokenizer
+
     start, moves_text = _eleven_man_start(text) if deck == ELEVEN_MAN else (Position.start(), text)
     moves = parse_moves(start, moves_text)
     deck = deck or (TWO_MOVE if len(moves) == PLIES[TWO_MOVE] else THREE_MOVE)
