@@ -16,7 +16,7 @@ from dbgen.index.sampling import random_positions
 from solver.fitting.games import play
 from solver.probe.database import blocks_of
 from solver.search.leaves import Oracle
-from solver.search.network import shipped_weights
+from solver.search.weights import score_weights
 
 _DATA = Path(__file__).parents[1] / "data"
 
@@ -57,7 +57,7 @@ def random_cases(database: solver.Database, count: int, most_pieces: int, seed: 
 def played_cases(database: solver.Database, count: int, most_pieces: int, seed: int) -> Iterator[Case]:
     """From games that the evaluation plays against itself: the first such position of a game, and one from each."""
     generator = np.random.default_rng([seed, 5])
-    oracle = Oracle.new(blocks_of(database).reader().lookup, 4, shipped_weights())
+    oracle = Oracle.new(blocks_of(database).reader().lookup, 4, score_weights())
     met: set[solver.Position] = set()
     wanted = [solver.Value(value) for _, value in _sizes_and_values(count, most_pieces)]
     while wanted:

@@ -10,11 +10,12 @@ from dbgen.rules.moves import must_capture, successor, successors
 from dbgen.store.lookup import MISSING
 from solver.fitting.samples import Samples
 from solver.position import Position, in_movers_frame
-from solver.search.alphabeta import CERTAIN, Plies, alpha_beta
+from solver.search.alphabeta import CERTAIN, MAX_DEPTH, VISITED, Plies, alpha_beta
 from solver.search.leaves import Oracle, known_score
 from solver.search.network import MAX_LOG_COST, OUTPUTS, SCORE
 
-_DEPTH = 3
+_LEAST_DEPTH = 3
+_TABLE_BUCKETS = 1 << 12
 _MAX_PLIES = 130
 _RANDOM_OPENING_PLIES, _RANDOM_LATER = 3, 0.03
 # How much of a position's target comes from later in the game, rather than from its own search.
@@ -45,13 +46,14 @@ class Game(NamedTuple):
         return Samples.of(self.positions, self.table_pieces, np.minimum(targets, MAX_LOG_COST))
 
 
-def play(oracle: Oracle, generator: np.random.Generator) -> Game:
+def play(oracle: Oracle, generator: np.random.Generator, effort: int = 0) -> Game:
+    """Each search deepens until it has visited `effort` positions."""
     at_random = generator.random(_MAX_PLIES) < _RANDOM_LATER
     at_random[:_RANDOM_OPENING_PLIES] = True
     picks = np.where(at_random, generator.integers(1 << 30, size=_MAX_PLIES), -1)
     record = np.zeros((_MAX_PLIES + 1, 4), np.int64)
     record[0, :3] = in_movers_frame(Position.start())
-    plies = _play(oracle, Plies.new(), Span(picks), Span(record))
+    plies = _play(oracle, Plies.new(_TABLE_BUCKETS, True) if effort else Plies.new(), effort, Span(picks), Span(record))
     scores = (record[: plies + 1, 3] / CERTAIN).tolist()
     for ply in reversed(range(plies)):
         if not at_random[ply]:
@@ -60,7 +62,7 @@ def play(oracle: Oracle, generator: np.random.Generator) -> Game:
 
 
 @kernel
-def _play(oracle: Oracle, scratch: Plies, picks: Span, record: Span) -> int:
+def _play(oracle: Oracle, scratch: Plies, effort: int, picks: Span, record: Span) -> int:
     """Record (own, other, kings, score) for each ply, and return their number. A game that drags on is drawn."""
     for ply in range(_MAX_PLIES):
         own, other, kings = record[0], record[1], record[2]
@@ -68,7 +70,11 @@ def _play(oracle: Oracle, scratch: Plies, picks: Span, record: Span) -> int:
         if known != MISSING:
             record[3] = known * CERTAIN
             return ply
-        record[3] = alpha_beta(oracle, scratch, own, other, kings, _DEPTH)
+        enough = scratch.results[VISITED] + effort
+        for depth in range(_LEAST_DEPTH, MAX_DEPTH):
+            record[3] = alpha_beta(oracle, scratch, own, other, kings, depth)
+            if scratch.results[VISITED] >= enough or abs(record[3]) == CERTAIN:
+                break
         record += 4
         record[0], record[1], record[2] = successor(scratch.results, 0)
         if picks[ply] >= 0:

@@ -1,14 +1,22 @@
 """Least squares by Adam, in NumPy."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from solver.fitting.samples import Samples
 from solver.search.features import FEATURES
 from solver.search.network import SHAPES, WEIGHT_COUNT
 
-_BATCH = 512
+_BATCH, _FIRST_RATE = 512, 0.004
 # The outputs are trained in these units, so that their errors weigh about alike.
 _UNITS = np.array([0.4, 6, 14, 6, 14], np.float32)
+
+
+class Fitted(NamedTuple):
+    weights: np.ndarray
+    samples: int
+    errors: np.ndarray  # each output's root mean square, over the last tenth of the steps
 
 
 def _layers(flat: np.ndarray) -> list[np.ndarray]:
@@ -32,16 +40,16 @@ class Trainer:
         last_bias *= _UNITS
         return weights
 
-    def train(self, samples: Samples, steps: int, rate: float) -> np.ndarray:
-        """The rate falls to nothing. Returns each output's root mean square error over the last tenth."""
+    def train(self, samples: Samples, steps: int) -> Fitted:
+        """The rate falls to nothing."""
         squares, counts = np.zeros((2, len(_UNITS)))
         for step in range(steps):
             chosen = self._generator.integers(len(samples.targets), size=_BATCH)
             errors = self._backpropagate(samples.features[chosen], samples.targets[chosen] / _UNITS)
-            self._update(rate * (1 - step / steps))
+            self._update(_FIRST_RATE * (1 - step / steps))
             if 10 * step >= 9 * steps:
                 squares, counts = squares + (errors**2).sum(axis=0), counts + (errors != 0).sum(axis=0)
-        return np.sqrt(squares / np.maximum(counts, 1)) * _UNITS
+        return Fitted(self.weights, len(samples.targets), np.sqrt(squares / np.maximum(counts, 1)) * _UNITS)
 
     def _backpropagate(self, features: np.ndarray, targets: np.ndarray) -> np.ndarray:
         first, second, second_bias, last, last_bias = _layers(self._weights)

@@ -9,8 +9,8 @@ from typing import TypeVar
 from dbgen.kernel.spans import Span
 from dbgen.store.reader import BlockCache, Reader
 from solver.search.leaves import Oracle
-from solver.search.network import shipped_weights
 from solver.search.searcher import Searcher
+from solver.search.weights import cost_weights
 
 Answer = TypeVar("Answer")
 
@@ -23,7 +23,7 @@ class Crew:
     def __init__(self, blocks: BlockCache, table_pieces: int, threads: int, tick: Callable[[], None]) -> None:
         self.pause = Span.zeros(1)
         self.readers = [Reader(blocks) for _ in range(threads)]
-        oracles = (Oracle.new(reader.lookup, table_pieces, shipped_weights()) for reader in self.readers)
+        oracles = (Oracle.new(reader.lookup, table_pieces, cost_weights()) for reader in self.readers)
         self.searchers = [Searcher.new(oracle) for oracle in oracles]
         self._tick = tick
         self._pool = ThreadPoolExecutor(threads)

@@ -4,8 +4,6 @@ Its outputs, for a quiet position, are an expected score, and the base-2 logarit
 search to show that a side holds, or that it does not. `solver.fitting` makes the weights.
 """
 
-from functools import cache
-from importlib import resources
 from typing import NamedTuple
 
 import numpy as np
@@ -39,12 +37,6 @@ class Network(NamedTuple):
         aligned = Span.zeros(WEIGHT_COUNT, np.float32)
         aligned.array[:] = weights
         return cls(aligned, Span.zeros(MAX_ACTIVE), Span.zeros(HIDDEN, np.float32))
-
-
-@cache
-def shipped_weights() -> np.ndarray:
-    with resources.files("solver.search").joinpath("weights.npy").open("rb") as stream:
-        return np.load(stream, allow_pickle=False)
 
 
 @routine

@@ -15,10 +15,10 @@ from solver.search.costs import costs_of
 from solver.search.crew import Crew
 from solver.search.graph import Graph
 from solver.search.leaves import Oracle
-from solver.search.network import shipped_weights
 from solver.search.searcher import POSITIONS
 from solver.search.transpositions import Transpositions
 from solver.search.turns import GRAPH_SHARE, TABLE_SHARE, Turns
+from solver.search.weights import cost_weights
 
 
 class Costs(NamedTuple):
@@ -63,7 +63,7 @@ class Prover:
     def costs(self, position: Position, question: bool) -> Costs:
         """From earlier attempts if they met the position, and else from the evaluation. It proves nothing."""
         reader = self._blocks.reader()
-        oracle = vars(self._own).pop("oracle", None) or Oracle.new(reader.lookup, self._table_pieces, shipped_weights())
+        oracle = vars(self._own).pop("oracle", None) or Oracle.new(reader.lookup, self._table_pieces, cost_weights())
         costs = Costs(*costs_of(oracle, self._table, in_movers_frame(position), question))
         if oracle.failed[0]:
             raise reader.failure()

@@ -13,8 +13,9 @@ from solver.position import after, in_movers_frame
 from solver.probe.database import blocks_of
 from solver.search.alphabeta import CERTAIN, UNFINISHED, VISITED, Plies, begin, resume
 from solver.search.leaves import Oracle
-from solver.search.network import SCORE, Network, look_at, output, shipped_weights
+from solver.search.network import SCORE, Network, look_at, output
 from solver.search.opinion import opinion_of
+from solver.search.weights import score_weights
 
 FOR_EVER = float("inf")
 
@@ -26,7 +27,7 @@ def _evaluation(network, own, other, kings):
 
 
 def _minimax(root, depth, repetition_draws=True):
-    network = Network.of(shipped_weights())
+    network = Network.of(score_weights())
     successors = cache(lambda at: [(after(at, move), not move.captured) for move in at.legal_moves()])
     guess = cache(lambda at: int(_evaluation(network, *in_movers_frame(at)) * CERTAIN))
 
@@ -43,7 +44,7 @@ def _minimax(root, depth, repetition_draws=True):
 
 
 def _search(db, plies, position, depth, stride=1 << 40):
-    oracle = Oracle.new(blocks_of(db).reader().lookup, 0, shipped_weights())
+    oracle = Oracle.new(blocks_of(db).reader().lookup, 0, score_weights())
     begin(plies, *in_movers_frame(position), depth)
     while (score := resume(oracle, plies, stride)) == UNFINISHED:
         pass

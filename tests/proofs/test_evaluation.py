@@ -1,5 +1,6 @@
 """The network, its features and alpha-beta against obvious versions; and that fitting is seeded."""
 
+import itertools
 import random
 
 import numpy as np
@@ -8,14 +9,15 @@ import pytest
 from dbgen.kernel.jit import kernel
 from dbgen.kernel.spans import Span
 from solver import Position
-from solver.fitting.__main__ import fit
+from solver.fitting.__main__ import FITS
 from solver.fitting.samples import Samples
 from solver.position import in_movers_frame
 from solver.probe.database import blocks_of
 from solver.search.alphabeta import CERTAIN, Plies, alpha_beta
 from solver.search.features import FEATURES
 from solver.search.leaves import Oracle
-from solver.search.network import OUTPUTS, SCORE, SHAPES, Network, look_at, output, shipped_weights
+from solver.search.network import OUTPUTS, SCORE, SHAPES, Network, look_at, output
+from solver.search.weights import cost_weights
 
 TABLE_PIECES = 6
 
@@ -29,7 +31,7 @@ def _outputs(network, own, other, kings, results):
 
 def _evaluate(position):
     results = Span.zeros(OUTPUTS, np.float32)
-    _outputs(Network.of(shipped_weights()), *in_movers_frame(position), results)
+    _outputs(Network.of(cost_weights()), *in_movers_frame(position), results)
     return results.array
 
 
@@ -50,7 +52,7 @@ def _features(position):
 
 
 def test_the_network_equals_its_matrices():
-    parts = np.split(shipped_weights(), np.cumsum([np.prod(shape) for shape in SHAPES])[:-1])
+    parts = np.split(cost_weights(), np.cumsum([np.prod(shape) for shape in SHAPES])[:-1])
     first, second, bias, last, last_bias = (part.reshape(shape) for part, shape in zip(parts, SHAPES, strict=True))
     for position in _quiet_positions(50):
         hidden = np.maximum(np.maximum(first[_features(position)].sum(axis=0), 0) @ second + bias, 0)
@@ -75,17 +77,16 @@ def test_alpha_beta_equals_minimax(db):
             return min(max(int(_evaluate(position)[SCORE] * CERTAIN), 1 - CERTAIN), CERTAIN - 1)
         return max(-minimax(position.play(move), depth - quiet) for move in moves)
 
-    oracle = Oracle.new(blocks_of(db).reader().lookup, TABLE_PIECES, shipped_weights())
+    oracle = Oracle.new(blocks_of(db).reader().lookup, TABLE_PIECES, cost_weights())
     for position in _quiet_positions(8):
         assert abs(alpha_beta(oracle, Plies.new(), *in_movers_frame(position), 3) - minimax(position, 3, True)) <= 1
 
 
-def test_fitting_is_seeded(db, capsys):
+@pytest.mark.parametrize("fit", FITS.values())
+def test_fitting_is_seeded(db, fit):
     def weights(seed):
-        rounds = []
-        fit(blocks_of(db), seed, 4, 0.005, lambda _, weights: rounds.append(weights))
-        return rounds[-1]
+        *_, fourth = itertools.islice(fit(blocks_of(db), seed, 0.003), 4)
+        return fourth.weights
 
     first = weights(1)
     assert np.isfinite(first).all() and np.array_equal(first, weights(1)) and not np.array_equal(first, weights(2))
-    assert "round 4" in capsys.readouterr().out

@@ -1,0 +1,65 @@
+"""One round of a fit: games and searches with the weights so far."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import TypeVar
+
+import numpy as np
+
+from dbgen.index.material import slices_up_to
+from dbgen.index.sampling import random_positions
+from dbgen.store.reader import BlockCache
+from solver.fitting.games import Game, play
+from solver.fitting.samples import Samples
+from solver.fitting.searches import search_samples
+from solver.search.leaves import Oracle
+
+Made = TypeVar("Made")
+
+# The pieces that the tables are taken to cover, and how often.
+_TABLE_PIECES = {3: 0.03, 4: 0.05, 5: 0.04, 6: 0.33, 7: 0.05, 8: 0.5}
+_RANDOM_ENDINGS = 0.08
+
+
+class Round:
+    """Each game and search has a seed of its own, so the outcome does not depend on the threads."""
+
+    def __init__(self, blocks: BlockCache, weights: np.ndarray, seed: tuple[int, int]) -> None:
+        self._blocks, self._weights, self._seed = blocks, weights, seed
+        self._endings = [slice_ for slice_ in slices_up_to(8, 4) if abs(slice_.mover.pieces - slice_.other.pieces) < 2]
+
+    def game(self, effort: int, number: int) -> Game:
+        generator = np.random.default_rng([*self._seed, 0, number])
+        table_pieces = int(generator.choice(list(_TABLE_PIECES), p=list(_TABLE_PIECES.values())))
+        return self._with_oracle(table_pieces, partial(play, generator=generator, effort=effort))
+
+    def search(self, games: list[Game], number: int) -> Samples:
+        generator = np.random.default_rng([*self._seed, 1, number])
+        root, table_pieces = (
+            self._ending(generator) if generator.random() < _RANDOM_ENDINGS else _root(games, generator)
+        )
+        return self._with_oracle(table_pieces, partial(search_samples, root=tuple(root.tolist()), generator=generator))
+
+    def _ending(self, generator: np.random.Generator) -> tuple[np.ndarray, int]:
+        slice_ = self._endings[generator.integers(len(self._endings))]
+        return random_positions(slice_, 1, generator)[:, 0], slice_.pieces - 2
+
+    def _with_oracle(self, table_pieces: int, make: Callable[[Oracle], Made]) -> Made:
+        reader = self._blocks.reader()
+        oracle = Oracle.new(reader.lookup, min(table_pieces, self._blocks.most_pieces), self._weights)
+        made = make(oracle)
+        if oracle.failed[0]:
+            raise reader.failure()
+        return made
+
+
+def _root(games: list[Game], generator: np.random.Generator) -> tuple[np.ndarray, int]:
+    """Mostly a level position, a few pieces beyond the tables."""
+    while True:
+        game = games[generator.integers(len(games))]
+        ply = generator.integers(len(game.scores))
+        beyond = game.pieces[ply] - game.table_pieces
+        chance = (1 if beyond <= 6 else 0.03 if beyond > 8 else 0.3) * (1 if abs(game.scores[ply]) < 0.4 else 0.2)
+        kings = int(game.positions[ply, 2]).bit_count()
+        if generator.random() < chance / (1 + kings) ** 1.5:
+            return game.positions[ply], game.table_pieces
