@@ -13,7 +13,7 @@ from unittest import mock
 
 import dbgen
 from dbgen.builder import budget
-from dbgen.builder.tasks import TableTask, TileTask, Worker
+from dbgen.builder.tasks import Kit, TableTask, TileTask
 from dbgen.builder.workspace import Workspace
 from dbgen.index.bands import Tile
 from dbgen.index.material import Slice
@@ -58,14 +58,14 @@ def measure_costs(pieces: int) -> Costs:
         accounted[thread] += seconds
         return result, seconds
 
-    def solving(task: TileTask, worker: Worker) -> int:
-        positions, seconds = timed(solve, task, worker)
-        parts = sum(worker.workspace.part(tile).stat().st_size for tile in task.parts)
+    def solving(task: TileTask, kit: Kit) -> int:
+        positions, seconds = timed(solve, task, kit)
+        parts = sum(kit.workspace.part(tile).stat().st_size for tile in task.parts)
         records.extend([(task.tile.slice, "solve", seconds, task.work), (task.tile.slice, "parts", parts, task.work)])
         return positions
 
-    def joining(task: TableTask, worker: Worker) -> int:
-        records.append((task.slice, "join", timed(join, task, worker)[1], tile_bytes(task)))
+    def joining(task: TableTask, kit: Kit) -> int:
+        records.append((task.slice, "join", timed(join, task, kit)[1], tile_bytes(task)))
         return 0
 
     def writing(workspace: Workspace, tile: Tile, planes: Span) -> None:

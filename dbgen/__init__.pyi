@@ -1,7 +1,7 @@
 from .builder.api import build as build
 from .builder.api import estimate as estimate
 from .builder.estimate import Estimate as Estimate
-from .cluster.errors import ClusterError as ClusterError
+from .errors import ClusterError as ClusterError
 from .errors import CrownheadError as CrownheadError
 from .errors import DamagedTableError as DamagedTableError
 from .errors import InputError as InputError

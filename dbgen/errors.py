@@ -41,3 +41,7 @@ class UnsupportedFormatError(CrownheadError):
 
 class ResourceError(CrownheadError):
     """The work does not fit in the memory or on the disk."""
+
+
+class ClusterError(CrownheadError):
+    """The scheduler is out of reach, or a worker is unfit. What was finished is kept."""

@@ -1,8 +1,8 @@
 from .analysis.annotate import annotate as annotate
 from .analysis.audit import Audit as Audit
 from .analysis.audit import audit as audit
-from .analysis.survey import Surveyed as Surveyed
 from .analysis.survey import survey as survey
+from .analysis.surveyed import Surveyed as Surveyed
 from .ballots.api import Ballot as Ballot
 from .ballots.api import draw_ballot as draw_ballot
 from .ballots.api import find_ballot as find_ballot
@@ -14,6 +14,7 @@ from .certificate.checker import check as check
 from .certificate.file import Certificate as Certificate
 from .errors import CampaignError as CampaignError
 from .errors import CertificateError as CertificateError
+from .errors import ClusterError as ClusterError
 from .errors import CrownheadError as CrownheadError
 from .errors import DamagedTableError as DamagedTableError
 from .errors import FenError as FenError

@@ -1,5 +1,6 @@
 """Failures of notation and play. Those of tables are repeated here for the package to export."""
 
+from dbgen.errors import ClusterError as ClusterError
 from dbgen.errors import CrownheadError as CrownheadError
 from dbgen.errors import DamagedTableError as DamagedTableError
 from dbgen.errors import ImpossiblePositionError as ImpossiblePositionError

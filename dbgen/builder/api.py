@@ -12,7 +12,7 @@ from filelock import FileLock, Timeout
 
 from dbgen.builder.estimate import Estimate, estimate_slices, require_memory
 from dbgen.builder.leftovers import clear_finished_work, working_bytes
-from dbgen.builder.request import requested_slices, survey
+from dbgen.builder.request import find_gaps, requested_slices
 from dbgen.cluster.connection import connected
 from dbgen.errors import ResourceError
 from dbgen.machine import free_memory, thread_count
@@ -40,7 +40,7 @@ def estimate(
     """What `build` would take with the same arguments. It writes nothing."""
     wanted = requested_slices(pieces, max_per_side, slices)
     return estimate_slices(
-        survey(TableDirectory(directory, rules), wanted, read_all=False).missing, thread_count(threads)
+        find_gaps(TableDirectory(directory, rules), wanted, read_all=False).missing, thread_count(threads)
     )
 
 
@@ -73,13 +73,13 @@ def build(
     with connection as client, _reporting_exhaustion(path), _locked(path, progress):
         # Another build may have filled the directory while this one waited.
         tables = TableDirectory(path, rules)
-        found = survey(tables, wanted, read_all=True)
-        if found.missing:
-            needs = estimate_slices(found.missing, own_threads)
+        gaps = find_gaps(tables, wanted, read_all=True)
+        if gaps.missing:
+            needs = estimate_slices(gaps.missing, own_threads)
             if limit is None and client is None:
                 limit = int(free_memory() * _SHARE_OF_FREE_MEMORY)
             _require_room(needs, path, limit)
-            for error in found.damaged.values():
+            for error in gaps.damaged.values():
                 note(progress, f"{error}; replacing it.")
                 remove_table(error.path)
             from dbgen.builder.run import OpenRunner, build_missing, on_threads
@@ -93,7 +93,7 @@ def build(
                 open_runner = partial(on_cluster, client, memory=limit, threads=threads, progress=progress)
             build_missing(tables, wanted, open_runner, progress)
         clear_finished_work(tables)
-    return [str(slice_) for slice_ in found.missing]
+    return [str(slice_) for slice_ in gaps.missing]
 
 
 @contextmanager

@@ -16,7 +16,7 @@ from dbgen.builder.dispatch import Batch, Dispatcher, Station
 from dbgen.builder.memory import TileCache
 from dbgen.builder.plan import Plan, in_critical_path_order
 from dbgen.builder.schedule import ARENA_BYTES
-from dbgen.builder.tasks import StoppedError, TableTask, Task, Worker
+from dbgen.builder.tasks import Kit, StoppedError, TableTask, Task
 from dbgen.builder.workspace import Workspace
 from dbgen.cluster.fleet import Fleet, Member
 from dbgen.cluster.tenancy import Lapsed
@@ -33,7 +33,7 @@ class Order(NamedTuple):
     dropped: list[Tile]
 
 
-class Builder:
+class BuildingTenant:
     """What stays on a worker: its tiles and its threads' scratch."""
 
     def __init__(self, workspace: Workspace) -> None:
@@ -49,8 +49,8 @@ class Builder:
         for tile in order.dropped:
             self._cache.discard(tile)
         with self._granted(order.capacity), self._arena(order.tasks[0]) as arena, suppress(StoppedError):
-            worker = Worker(self._workspace, self._cache, arena, self._stop)
-            return sum(task.run(worker) for task in order.tasks)
+            kit = Kit(self._workspace, self._cache, arena, self._stop)
+            return sum(task.run(kit) for task in order.tasks)
         return Lapsed()
 
     def stop(self) -> None:
@@ -158,7 +158,9 @@ class ClusterRunner:
 def on_cluster(
     client: Client, workspace: Workspace, memory: int | None, threads: int | None, progress: bool
 ) -> Iterator[ClusterRunner]:
-    with Fleet(client, workspace.path, partial(Builder, workspace), packages=("dbgen",), progress=progress) as fleet:
+    with Fleet(
+        client, workspace.path, partial(BuildingTenant, workspace), packages=("dbgen",), progress=progress
+    ) as fleet:
         fleet.check_workers(at_least=1)
         yield ClusterRunner(fleet, workspace, memory, threads, progress)
 

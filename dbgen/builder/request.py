@@ -12,7 +12,7 @@ from dbgen.store.suspects import check_not_suspect
 
 
 @dataclass(frozen=True)
-class Survey:
+class Gaps:
     absent: list[Slice]
     damaged: dict[Slice, DamagedTableError]
 
@@ -35,7 +35,7 @@ def requested_slices(pieces: int | None, max_per_side: int | None, names: Iterab
     return sorted(slices, key=lambda each: each.build_order)
 
 
-def survey(directory: TableDirectory, slices: list[Slice], *, read_all: bool) -> Survey:
+def find_gaps(directory: TableDirectory, slices: list[Slice], *, read_all: bool) -> Gaps:
     """Headers are always checked; with `read_all`, so is every byte."""
     present, damaged = set(directory.slices()), {}
     for slice_ in slices:
@@ -48,4 +48,4 @@ def survey(directory: TableDirectory, slices: list[Slice], *, read_all: bool) ->
                     table.check_bytes()
             except DamagedTableError as error:
                 damaged[slice_] = error
-    return Survey([slice_ for slice_ in slices if slice_ not in present], damaged)
+    return Gaps([slice_ for slice_ in slices if slice_ not in present], damaged)

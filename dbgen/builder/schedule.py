@@ -14,7 +14,7 @@ from pathlib import Path
 from dbgen.builder.frontier import Frontier
 from dbgen.builder.memory import TileCache
 from dbgen.builder.plan import Plan
-from dbgen.builder.tasks import StoppedError, TableTask, TileTask, Worker
+from dbgen.builder.tasks import Kit, StoppedError, TableTask, TileTask
 from dbgen.builder.workspace import Workspace
 from dbgen.kernel.arena import Arena
 from dbgen.kernel.spans import Span
@@ -66,22 +66,22 @@ class Schedule:
             raise
 
     def _solve(self, advance: Callable[[int], object]) -> None:
-        worker = Worker(self._workspace, self._cache, Arena(ARENA_BYTES), self._stop)
+        kit = Kit(self._workspace, self._cache, Arena(ARENA_BYTES), self._stop)
         while (number := self._take()) is not None:
             task = self._plan.tasks[number]
             assert isinstance(task, TileTask)
-            positions = task.run(worker)
+            positions = task.run(kit)
             self._clear_inputs(number)
             with self._changed:
                 advance(positions)
                 self._release_followers(number)
 
     def _do_chores(self) -> None:
-        worker = Worker(self._workspace, self._cache, Arena(0), self._stop)
+        kit = Kit(self._workspace, self._cache, Arena(0), self._stop)
         while (chore := self._chores.get()) is not None:
-            worker.check()
+            kit.check()
             if isinstance(chore, TableTask):
-                chore.run(worker)
+                chore.run(kit)
             for spent in chore.reads(self._workspace) if isinstance(chore, TableTask) else [chore]:
                 spent.unlink(missing_ok=True)
 

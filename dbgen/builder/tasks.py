@@ -34,7 +34,7 @@ class StoppedError(Exception):
 
 
 @dataclass(frozen=True)
-class Worker:
+class Kit:
     """What a thread brings to its tasks."""
 
     workspace: Workspace
@@ -84,27 +84,26 @@ class TileTask:
     def writes(self, workspace: Workspace) -> list[Path]:
         return [workspace.part(tile) for tile in self.parts] + [workspace.planes(tile) for tile in self.kept]
 
-    def run(self, worker: Worker) -> int:
+    def run(self, kit: Kit) -> int:
         """Returns the positions that it added to the tables."""
-        workspace, cache, arena = worker.workspace, worker.cache, worker.arena
-        own_bytes = self.tile.bytes * len(self.own)
-        with cache.holding(self.inputs, self.extra_bytes + own_bytes) as hold, arena.borrowed():
+        workspace, cache, arena = kit.workspace, kit.cache, kit.arena
+        with cache.holding(self.inputs, self.extra_bytes + self.work) as hold, arena.borrowed():
             planes = {tile: Span.zeros(2 * tile.plane_runs, np.uint32) for tile in self.own}
             for tile in self.inputs:
-                worker.check()
+                kit.check()
                 planes[tile] = cache.get(tile, workspace.read_planes)
             with arena.borrowed():
-                solve_tile(self.tile, self.cut, self.rules, planes, arena, worker.stop, captures_only=self.restore)
+                solve_tile(self.tile, self.cut, self.rules, planes, arena, kit.stop, captures_only=self.restore)
             for tile in self.own if self.restore else ():
-                worker.check()
+                kit.check()
                 decode_tile(Table(workspace.tables, tile.slice), tile, planes[tile], arena)
             for tile in self.kept:
-                worker.check()
+                kit.check()
                 if cache.backed_by_files:
                     workspace.write_planes(tile, planes[tile])
             positions = 0
             for tile in self.parts:
-                worker.check()
+                kit.check()
                 tally, blocks = encode_tile(tile, planes[tile], arena)
                 workspace.write_part(tile, tally, blocks)
                 positions += tally.positions
@@ -142,19 +141,19 @@ class TableTask:
     def writes(self, workspace: Workspace) -> list[Path]:
         return [table_path(workspace.tables, self.slice)]
 
-    def run(self, worker: Worker) -> int:
-        workspace = worker.workspace
+    def run(self, kit: Kit) -> int:
+        workspace = kit.workspace
         (path,) = self.writes(workspace)
         if not path.exists():
-            with worker.cache.holding((), self.peak_bytes), atomic_write(path, staging=workspace.path) as stream:
-                write_table(stream, self.rules, self.slice, self._in_block_order(worker))
+            with kit.cache.holding((), self.peak_bytes), atomic_write(path, staging=workspace.path) as stream:
+                write_table(stream, self.rules, self.slice, self._in_block_order(kit))
         return 0
 
-    def _in_block_order(self, worker: Worker) -> Iterator[Tally | Blocks]:
+    def _in_block_order(self, kit: Kit) -> Iterator[Tally | Blocks]:
         """A table runs down each whole strip, so it takes one strip from each tile of a column in turn."""
         for column in self.columns:
-            worker.check()
-            tallies, parts = zip(*map(worker.workspace.read_part, column), strict=True)
+            kit.check()
+            tallies, parts = zip(*map(kit.workspace.read_part, column), strict=True)
             yield from tallies
             if len(parts) == 1:
                 yield parts[0]

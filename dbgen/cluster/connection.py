@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from dbgen.cluster.errors import ClusterError
-from dbgen.errors import InputError
+from dbgen.errors import ClusterError, InputError
 
 if TYPE_CHECKING:
     from distributed import Client

@@ -21,8 +21,8 @@ from typing import Any, NamedTuple, Self
 from distributed import Client, KilledWorker
 
 from dbgen.cluster import tenancy, version
-from dbgen.cluster.errors import ClusterError
 from dbgen.cluster.tenancy import Lapsed, Offer, Run, Tenant
+from dbgen.errors import ClusterError
 from dbgen.progress import note
 
 _POLL_SECONDS = 1.0

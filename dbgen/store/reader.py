@@ -33,7 +33,7 @@ from dbgen.store.table import Page, Table
 MIN_CACHE_BYTES = 1 << 17
 _PAGE_SHARE = 0.2
 _PAGE_OVERHEAD_BYTES = 1200
-_ID_SHAPE = (13,) * 4
+ID_SHAPE = (13,) * 4
 
 
 class BlockCache:
@@ -182,5 +182,5 @@ def id_of(slice_: Slice) -> int:
 
 
 def slice_of(identity: int) -> Slice:
-    men, kings, other_men, other_kings = map(int, np.unravel_index(identity, _ID_SHAPE))
+    men, kings, other_men, other_kings = map(int, np.unravel_index(identity, ID_SHAPE))
     return Slice(Material(men, kings), Material(other_men, other_kings))

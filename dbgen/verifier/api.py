@@ -19,7 +19,7 @@ from dbgen.store.reference import check_against_reference, reference
 from dbgen.store.table import Table
 from dbgen.verifier.checks import check_consistency, check_decoded, stored_positions
 
-Result = TypeVar("Result")
+Checked = TypeVar("Checked")
 
 DEFAULT_SAMPLE = 100_000_000
 _MAX_CACHE_BYTES = 1 << 30
@@ -118,8 +118,8 @@ class _Run:
         return table
 
     def each(
-        self, label: str, weights: dict[Slice, int], check: Callable[[Slice], Result]
-    ) -> Iterator[tuple[Slice, Result]]:
+        self, label: str, weights: dict[Slice, int], check: Callable[[Slice], Checked]
+    ) -> Iterator[tuple[Slice, Checked]]:
         """The slices that pass, with their results."""
         bar = progress_bar(self._progress, label, sum(weights.values()), "positions")
         with bar, ThreadPoolExecutor(self._threads) as pool:

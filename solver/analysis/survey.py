@@ -10,21 +10,21 @@ from dataclasses import replace
 from pathlib import Path
 
 from dbgen.errors import InputError
-from dbgen.machine import free_memory, thread_count
+from dbgen.machine import thread_count
 from dbgen.progress import progress_bar
-from dbgen.units import format_size, parse_size
+from dbgen.units import format_size
 from solver.analysis.survey_file import open_survey_file
-from solver.analysis.surveyed import Surveyed as Surveyed
+from solver.analysis.surveyed import Surveyed
 from solver.ballots.api import Ballot, list_ballots
 from solver.probe.database import Database, blocks_of
 from solver.result import Result
 from solver.search.api import MIN_MEMORY, load_kernels, prove, table_pieces_of
+from solver.search.budgets import search_memory
 from solver.search.opinion import opinion_of
 from solver.value import Value
 
 # A proof of an opening nearly always fails, so most of the time goes to the estimate.
 _PROOF_SHARE = 0.1
-_SHARE_OF_FREE_MEMORY = 0.3
 # A larger table than this for each second of a proof would stay empty.
 _PROOF_BYTES_A_SECOND = 256 << 20
 
@@ -50,7 +50,7 @@ def survey(
     if not 0 < seconds < math.inf:
         raise InputError(f"the time must be positive and finite, not {seconds}")
     threads = min(thread_count(threads), max(len(wanted), 1))
-    memory = int(free_memory() * _SHARE_OF_FREE_MEMORY) if memory is None else parse_size(memory)
+    memory = search_memory(memory)
     if memory < threads * MIN_MEMORY:
         raise InputError(f"the survey needs at least {format_size(MIN_MEMORY)} of memory a thread")
     pieces = table_pieces_of(blocks_of(database), max_pieces)

@@ -18,6 +18,7 @@ from solver.campaign.store import Root, Settings, Store, Totals, connect, create
 from solver.campaign.tree import Node, Tree
 from solver.notation.text import Source
 from solver.position import Move, Position
+from solver.search.budgets import require_time
 
 if TYPE_CHECKING:
     from solver.campaign.pool import Pool
@@ -125,8 +126,7 @@ class Campaign:
         from solver.search.api import table_pieces_of
 
         database, positions = self._tables(), self.roots if roots is None else list(roots)
-        if not seconds > 0:
-            raise InputError(f"the time must be positive, not {seconds}")
+        require_time(seconds)
         if not positions:
             raise InputError("the campaign has no root yet")
         if disk is not None and parse_size(disk) < 0:
@@ -170,8 +170,8 @@ class Campaign:
         """
         from solver.campaign.export import export
 
-        if seconds is not None and not seconds > 0:
-            raise InputError(f"the time must be positive, not {seconds}")
+        if seconds is not None:
+            require_time(seconds)
         size = None if memory is None else parse_size(memory)
         return export(self._path, self._tables(), position or self.report().position, seconds, size, progress)
 

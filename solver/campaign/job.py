@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dbgen.errors import InputError
-from dbgen.machine import free_memory, thread_count
+from dbgen.machine import thread_count
 from dbgen.units import format_size
 from solver.campaign.shelf import certificate_path
 from solver.campaign.tree import BLACK, SIDES, successors_of
@@ -15,10 +15,10 @@ from solver.position import Position
 from solver.probe.database import Database, blocks_of
 from solver.result import Result
 from solver.search.api import table_pieces_of
+from solver.search.budgets import search_memory
 from solver.search.opinion import opinion_of
 from solver.search.prover import Prover
 
-_SHARE_OF_FREE_MEMORY = 0.3
 _LEAST_MEMORY_A_THREAD = 4 << 20
 # Of a job's time, for the opinion of its position and of each successor.
 _OPINION_SHARE, _SUCCESSOR_SHARE = 0.004, 0.001
@@ -61,7 +61,7 @@ class Worker:
         self, database: Database, directory: Path, threads: int | None, memory: int | None, max_pieces: int | None
     ) -> None:
         self.database, self.directory, self.threads = database, directory, thread_count(threads)
-        memory = int(free_memory() * _SHARE_OF_FREE_MEMORY) if memory is None else memory
+        memory = search_memory(memory)
         if memory < self.threads * _LEAST_MEMORY_A_THREAD:
             raise InputError(
                 f"the search needs at least {format_size(self.threads * _LEAST_MEMORY_A_THREAD)} of memory"

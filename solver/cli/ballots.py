@@ -11,7 +11,7 @@ from dbgen.errors import InputError
 from solver.ballots.api import deck_named, draw_ballot, find_ballot, list_ballots
 from solver.ballots.decks import Ballot, opening_text
 from solver.ballots.openings import DECKS, ELEVEN_MAN
-from solver.cli.options import Commands, add_command
+from solver.cli.options import Commands, add_command, add_json
 from solver.cli.status import ANSWERED
 
 STATUS_NOTE = "A status is a published label, not a proof."
@@ -27,7 +27,7 @@ def register(commands: Commands) -> None:
     form = parser.add_mutually_exclusive_group()
     form.add_argument("--csv", action="store_true", help="print CSV")
     form.add_argument("--pdn", action="store_true", help="print each as a game")
-    form.add_argument("--json", action="store_true", help="print one JSON object a line")
+    add_json(form)
 
 
 def record_of(ballot: Ballot) -> dict[str, Any]:

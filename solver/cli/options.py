@@ -9,6 +9,7 @@ from dbgen.rules.ruleset import Rules
 from dbgen.units import parse_seconds, parse_size
 
 Commands = Any  # what `add_subparsers` returns has no public type
+Options = Any  # nor has what a parser and its groups have in common
 Handler = Callable[[argparse.Namespace], int]
 Parsed = TypeVar("Parsed")
 
@@ -43,10 +44,14 @@ def add_threads(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--threads", type=int, metavar="T", help="default: all cores")
 
 
-def add_scheduler(parser: argparse.ArgumentParser) -> None:
+def add_scheduler(parser: Options) -> None:
     summary = "run on the workers of this Dask scheduler; --threads and --memory then bound each worker"
     parser.add_argument("--scheduler", metavar="ADDRESS", help=summary)
 
 
-def add_json(parser: argparse.ArgumentParser) -> None:
+def add_max_pieces(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--max-pieces", type=int, metavar="N", help="ignore larger tables")
+
+
+def add_json(parser: Options) -> None:
     parser.add_argument("--json", action="store_true", help="print one JSON object a line")

@@ -6,7 +6,7 @@ from contextlib import ExitStack, suppress
 
 import solver
 from dbgen.errors import InputError
-from solver.cli.options import Commands, add_command
+from solver.cli.options import Commands, add_command, add_json
 from solver.cli.output import output_file, prepare_stdout
 
 
@@ -17,7 +17,7 @@ def register(commands: Commands) -> None:
     parser.add_argument("--moves", action="store_true", help="every move with its value and conversion, best first")
     parser.add_argument("--line", action="store_true", help="best play to the end of the game")
     formats = parser.add_mutually_exclusive_group()
-    formats.add_argument("--json", action="store_true", help="print one JSON object a line")
+    add_json(formats)
     formats.add_argument("--csv", action="store_true", help="print CSV")
     formats.add_argument("--board", action="store_true", help="show each position on a numbered board")
     parser.add_argument("--pdn", metavar="FILE", help="save the lines as PDN")

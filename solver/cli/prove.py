@@ -10,7 +10,16 @@ import solver
 from dbgen.errors import InputError
 from dbgen.rules.ruleset import Rules
 from solver.cli.campaign import print_report
-from solver.cli.options import Commands, add_command, add_json, add_threads, seconds, size
+from solver.cli.options import (
+    Commands,
+    add_command,
+    add_json,
+    add_max_pieces,
+    add_scheduler,
+    add_threads,
+    seconds,
+    size,
+)
 from solver.cli.output import printable
 from solver.cli.proving import LEAST_TO_SHARE, describe, half_of_memory, require_writable, stopping_on_interrupt
 from solver.cli.status import ANSWERED
@@ -33,7 +42,7 @@ def register(commands: Commands) -> None:
     prove.add_argument("--time", type=seconds, default=60, metavar="T", help="such as 90s or 2h (default: 60s)")
     add_threads(prove)
     prove.add_argument("--memory", type=size, metavar="SIZE", help="such as 8G (default: 60%% of what is free)")
-    prove.add_argument("--max-pieces", type=int, metavar="N", help="ignore larger tables")
+    add_max_pieces(prove)
     prove.add_argument("--certificate", type=Path, metavar="FILE", help="save what is proved")
     add_json(prove)
     campaign = prove.add_argument_group("campaigns")
@@ -44,7 +53,7 @@ def register(commands: Commands) -> None:
     campaign.add_argument(
         "--disk", type=size, metavar="SIZE", help="for its certificates (default: as before, else 16G)"
     )
-    campaign.add_argument("--scheduler", metavar="ADDRESS", help="run the jobs on this Dask cluster")
+    add_scheduler(campaign)
 
     check = add_command(commands, "check", _check, "Check a certificate, and print what it proves.")
     check.add_argument("certificate", type=Path, metavar="CERTIFICATE")

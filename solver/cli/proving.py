@@ -14,7 +14,6 @@ from solver.result import Result
 
 LEAST_TO_SHARE = 16 << 20
 
-_SHARE_OF_FREE_MEMORY = 0.6
 # Python, Numba and the compiler on a first run; then each thread's path and scratch.
 _BASE_BYTES, _THREAD_BYTES = 400 << 20, 4 << 20
 _MEANINGS = {
@@ -29,9 +28,9 @@ _MEANINGS = {
 
 def half_of_memory(memory: int | None, threads: int) -> int:
     """For each of the search and the block cache."""
-    from dbgen.machine import free_memory
+    from solver.search.budgets import search_memory
 
-    memory = int(free_memory() * _SHARE_OF_FREE_MEMORY) if memory is None else memory
+    memory = 2 * search_memory(None) if memory is None else memory
     fixed = _BASE_BYTES + threads * _THREAD_BYTES
     if memory < fixed + LEAST_TO_SHARE:
         raise ResourceError(f"proving needs at least {format_size(fixed + LEAST_TO_SHARE)} of memory")

@@ -23,7 +23,7 @@ def register(commands: Commands) -> None:
 
 def _serve(arguments: Namespace) -> int:
     if not all(map(find_spec, ("starlette", "uvicorn"))):
-        raise InputError("the explorer needs the extra `web`: in Crownhead's source folder, run pip install '.[web]'")
+        raise InputError("the explorer needs a web server; `pip install 'crownhead[web]'` installs it")
     from solver.web.api import Api
     from solver.web.campaigns import Campaigns
     from solver.web.guard import is_loopback

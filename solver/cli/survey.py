@@ -15,7 +15,7 @@ from solver.ballots.api import deck_named, find_ballot, list_ballots
 from solver.ballots.decks import STATUSES, Ballot, opening_text
 from solver.ballots.openings import DECKS
 from solver.cli.ballots import record_of
-from solver.cli.options import Commands, add_command, add_threads, seconds, size
+from solver.cli.options import Commands, add_command, add_json, add_max_pieces, add_threads, seconds, size
 from solver.cli.output import printable
 from solver.cli.status import ANSWERED
 from solver.errors import quoted
@@ -24,7 +24,6 @@ from solver.result import Result
 if TYPE_CHECKING:
     from solver.analysis.surveyed import Surveyed
 
-_SHARE_OF_FREE_MEMORY = 0.6
 _RANGE = re.compile(r"([0-9]{1,9})(?:-([0-9]{1,9}))?")
 
 
@@ -36,19 +35,19 @@ def register(commands: Commands) -> None:
     parser.add_argument("--results", metavar="FILE", help="where to save and resume (default: survey-DECK.jsonl)")
     add_threads(parser)
     parser.add_argument("--memory", type=size, metavar="SIZE", help="for searches and tables (default: 60%% of free)")
-    parser.add_argument("--max-pieces", type=int, metavar="N", help="ignore larger tables")
+    add_max_pieces(parser)
     form = parser.add_mutually_exclusive_group()
     form.add_argument("--csv", action="store_true", help="print CSV")
-    form.add_argument("--json", action="store_true", help="print one JSON object a line")
+    add_json(form)
 
 
 def _survey(arguments: Namespace) -> int:
-    from dbgen.machine import free_memory
+    from solver.search.budgets import search_memory
 
     deck = deck_named(arguments.deck)
     ballots = list_ballots(deck, outside=True) if arguments.numbers is None else _numbered(deck, arguments.numbers)
     path = arguments.results or f"survey-{deck}.jsonl"
-    half = (int(free_memory() * _SHARE_OF_FREE_MEMORY) if arguments.memory is None else arguments.memory) // 2
+    half = search_memory(None) if arguments.memory is None else arguments.memory // 2
     with solver.open_database(arguments.db, rules=arguments.rules, cache=half) as database:
         print(f"Keeping results in {printable(path)}; the same command goes on from them.", file=sys.stderr)
         limits = {"threads": arguments.threads, "memory": half, "max_pieces": arguments.max_pieces}

@@ -5,14 +5,15 @@ import time
 from contextlib import closing
 
 from dbgen.errors import InputError
-from dbgen.machine import free_memory, thread_count
+from dbgen.machine import thread_count
 from dbgen.progress import progress_bar
 from dbgen.store.reader import BlockCache
-from dbgen.units import format_size, parse_size
+from dbgen.units import format_size
 from solver.position import Position, in_movers_frame
 from solver.probe.database import Database, blocks_of
 from solver.result import Result
 from solver.search.attempt import Attempt
+from solver.search.budgets import require_time, search_memory
 from solver.search.crew import Crew
 from solver.search.opinion import opinion_of
 from solver.search.proof import Proof
@@ -22,7 +23,6 @@ from solver.search.turns import Turns
 from solver.search.walk import Claim, reopen_all
 
 MIN_MEMORY = 4 << 20
-_SHARE_OF_FREE_MEMORY = 0.3
 # The opinion deepens until it has seen this many positions, or spent this share of the time.
 _OPINION_POSITIONS, _OPINION_SHARE = 30_000, 0.02
 # Black takes the last piece, so that proving it runs every kernel and needs no table.
@@ -46,11 +46,10 @@ def prove(
     `memory` bounds the search, apart from the database's own cache. `max_pieces` ignores larger tables. Setting
     `stop` ends the search early. The clock starts once the kernels are compiled. A damaged table raises.
     """
-    memory = int(free_memory() * _SHARE_OF_FREE_MEMORY) if memory is None else parse_size(memory)
+    memory = search_memory(memory)
     if memory < MIN_MEMORY:
         raise InputError(f"the search needs at least {format_size(MIN_MEMORY)} of memory")
-    if not seconds > 0:
-        raise InputError(f"the time must be positive, not {seconds}")
+    require_time(seconds)
     blocks, threads = blocks_of(database), thread_count(threads)
     table_pieces = table_pieces_of(blocks, max_pieces)
     load_kernels(blocks)

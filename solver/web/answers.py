@@ -6,16 +6,15 @@ from dataclasses import asdict
 
 import dbgen
 import solver
-from dbgen.machine import free_memory
 from solver.errors import InputError, PdnError
 from solver.notation.pdn.game import Game
 from solver.position import Position, after
 from solver.probe.database import Database
+from solver.search.budgets import search_memory
 
 Json = dict[str, object]
 
 PROOF_MEMORY = 1 << 30
-_SHARE_OF_FREE_MEMORY = 0.3
 
 
 def position_json(position: Position, database: Database) -> Json:
@@ -54,5 +53,5 @@ def tables_json(database: Database) -> Json:
 
 
 def proof_json(position: Position, database: Database, seconds: float, stop: threading.Event) -> Json:
-    memory = min(PROOF_MEMORY, int(free_memory() * _SHARE_OF_FREE_MEMORY))
+    memory = min(PROOF_MEMORY, search_memory(None))
     return solver.prove(position, database, seconds, memory=memory, stop=stop).as_json()
