@@ -10,7 +10,7 @@ from solver.result import Result
 from solver.search.opinion import Opinion
 from solver.value import Value
 
-LOST_SCORE = 0.3
+LOST_SCORE = 0.4
 """Half the score of the start position with a man missing: nearer to that than to a level game."""
 
 

@@ -123,7 +123,7 @@ def _as_text(report: "Report", facts: dict[str, Any]) -> str:
 
 
 def _score(score: float | None) -> str:
-    return "" if score is None else f"{score:+.2f}"
+    return "" if score is None else f"{score:+z.2f}"
 
 
 def _time(length: float) -> str:

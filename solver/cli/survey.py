@@ -100,7 +100,7 @@ def _table(surveyed: list["Surveyed"]) -> Iterator[str]:
     for each in surveyed:
         ballot, opinion = each.ballot, each.estimate
         label = f"{ballot.number:>6}  {opening_text(ballot) or 'none':<17}  {ballot.status:<8}"
-        estimate = f"{opinion.score:+.2f}  {opinion.depth:>5}  {opinion.move!s:<8}  {each.estimated_loser or ''}"
+        estimate = f"{opinion.score:+z.2f}  {opinion.depth:>5}  {opinion.move!s:<8}  {each.estimated_loser or ''}"
         yield f"{label}  {each.result:<18}{estimate}".rstrip()
 
 

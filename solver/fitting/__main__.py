@@ -17,7 +17,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m solver.fitting", description=__doc__)
     parser.add_argument("weights", choices=FITS, help="for the proof searches, or for alpha-beta")
     parser.add_argument("output", type=Path, help="a .npy file, rewritten after each round")
-    parser.add_argument("--db", help="the tables; the shipped weights were fitted with 8 pieces")
+    parser.add_argument("--db", help="the tables: of 8 pieces for the costs, and 6 for the score")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--scale", type=float, default=1, help="of the work in each round")
     arguments = parser.parse_args()

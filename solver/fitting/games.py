@@ -17,9 +17,16 @@ from solver.search.network import MAX_LOG_COST, OUTPUTS, SCORE
 _LEAST_DEPTH = 3
 _TABLE_BUCKETS = 1 << 12
 _MAX_PLIES = 130
-_RANDOM_OPENING_PLIES, _RANDOM_LATER = 3, 0.03
-# How much of a position's target comes from later in the game, rather than from its own search.
-_LAMBDA = 0.75
+_RANDOM_LATER = 0.03
+
+
+class Style(NamedTuple):
+    effort: int  # a search deepens until it has visited so many positions
+    random_plies: int  # at the start
+    hindsight: float  # how much of a position's target comes from later in the game, and not from its own search
+
+
+QUICK = Style(0, 3, 0.75)
 
 
 class Game(NamedTuple):
@@ -46,18 +53,18 @@ class Game(NamedTuple):
         return Samples.of(self.positions, self.table_pieces, np.minimum(targets, MAX_LOG_COST))
 
 
-def play(oracle: Oracle, generator: np.random.Generator, effort: int = 0) -> Game:
-    """Each search deepens until it has visited `effort` positions."""
+def play(oracle: Oracle, generator: np.random.Generator, style: Style = QUICK) -> Game:
     at_random = generator.random(_MAX_PLIES) < _RANDOM_LATER
-    at_random[:_RANDOM_OPENING_PLIES] = True
+    at_random[: style.random_plies] = True
     picks = np.where(at_random, generator.integers(1 << 30, size=_MAX_PLIES), -1)
     record = np.zeros((_MAX_PLIES + 1, 4), np.int64)
     record[0, :3] = in_movers_frame(Position.start())
-    plies = _play(oracle, Plies.new(_TABLE_BUCKETS, True) if effort else Plies.new(), effort, Span(picks), Span(record))
+    scratch = Plies.new(_TABLE_BUCKETS, selective=True) if style.effort else Plies.new()
+    plies = _play(oracle, scratch, style.effort, Span(picks), Span(record))
     scores = (record[: plies + 1, 3] / CERTAIN).tolist()
     for ply in reversed(range(plies)):
         if not at_random[ply]:
-            scores[ply] = (1 - _LAMBDA) * scores[ply] - _LAMBDA * scores[ply + 1]
+            scores[ply] = (1 - style.hindsight) * scores[ply] - style.hindsight * scores[ply + 1]
     return Game(record[:plies, :3], np.array(scores[:plies]), oracle.table_pieces)
 
 

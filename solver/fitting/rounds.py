@@ -9,15 +9,13 @@ import numpy as np
 from dbgen.index.material import slices_up_to
 from dbgen.index.sampling import random_positions
 from dbgen.store.reader import BlockCache
-from solver.fitting.games import Game, play
+from solver.fitting.games import Game, Style, play
 from solver.fitting.samples import Samples
 from solver.fitting.searches import search_samples
 from solver.search.leaves import Oracle
 
 Made = TypeVar("Made")
 
-# The pieces that the tables are taken to cover, and how often.
-_TABLE_PIECES = {3: 0.03, 4: 0.05, 5: 0.04, 6: 0.33, 7: 0.05, 8: 0.5}
 _RANDOM_ENDINGS = 0.08
 
 
@@ -28,10 +26,11 @@ class Round:
         self._blocks, self._weights, self._seed = blocks, weights, seed
         self._endings = [slice_ for slice_ in slices_up_to(8, 4) if abs(slice_.mover.pieces - slice_.other.pieces) < 2]
 
-    def game(self, effort: int, number: int) -> Game:
+    def game(self, style: Style, tables: dict[int, float], number: int) -> Game:
+        """`tables` gives the pieces that the tables are taken to cover, and how often."""
         generator = np.random.default_rng([*self._seed, 0, number])
-        table_pieces = int(generator.choice(list(_TABLE_PIECES), p=list(_TABLE_PIECES.values())))
-        return self._with_oracle(table_pieces, partial(play, generator=generator, effort=effort))
+        table_pieces = int(generator.choice(list(tables), p=list(tables.values())))
+        return self._with_oracle(table_pieces, partial(play, generator=generator, style=style))
 
     def search(self, games: list[Game], number: int) -> Samples:
         generator = np.random.default_rng([*self._seed, 1, number])

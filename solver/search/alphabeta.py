@@ -24,6 +24,8 @@ from solver.search.network import SCORE, look_at, output
 CERTAIN = 1000
 UNFINISHED = CERTAIN + 1
 MAX_DEPTH = 64
+# What the network is told of the tables: unlike a cost, a score does not depend on them.
+NOMINAL_TABLE_PIECES = 6
 # Words of `Plies.results`, after the three of the best successor. SWITCHED_SCORE is that of a move which has beaten
 # the one tried first; else it is UNFINISHED.
 VISITED, SWITCHED_SCORE = 3, 4
@@ -122,7 +124,7 @@ def _enter(oracle: Oracle, scratch: Plies, level: int) -> int:
         if level and _settles(facts, ply, scratch.selective):
             return facts >> _SCORE_BIT
     if not ply[_FORCED] and (depth <= 0 or (scratch.selective and level > 0 and beta - ply[_ALPHA] == 1)):
-        look_at(oracle.network, own, other, kings, oracle.table_pieces)
+        look_at(oracle.network, own, other, kings, NOMINAL_TABLE_PIECES)
         guess = min(max(int(output(oracle.network, SCORE) * CERTAIN), 1 - CERTAIN), CERTAIN - 1)
         if depth <= 0:
             return guess

@@ -11,7 +11,7 @@ from dbgen.kernel.jit import kernel
 from solver import Position, Value
 from solver.position import after, in_movers_frame
 from solver.probe.database import blocks_of
-from solver.search.alphabeta import CERTAIN, UNFINISHED, VISITED, Plies, begin, resume
+from solver.search.alphabeta import CERTAIN, NOMINAL_TABLE_PIECES, UNFINISHED, VISITED, Plies, begin, resume
 from solver.search.leaves import Oracle
 from solver.search.network import SCORE, Network, look_at, output
 from solver.search.opinion import opinion_of
@@ -22,7 +22,7 @@ FOR_EVER = float("inf")
 
 @kernel
 def _evaluation(network, own, other, kings):
-    look_at(network, own, other, kings, 0)
+    look_at(network, own, other, kings, NOMINAL_TABLE_PIECES)
     return output(network, SCORE)
 
 
