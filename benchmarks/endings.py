@@ -1,6 +1,6 @@
 """Endings of 5 to 8 pieces whose values the tables know, from three sources. None is chosen for being provable.
 
-In each the mover has no capture and the sides are within a piece of each other. Wins, draws and losses come in turn.
+In each the sides are within a piece of each other. In the published and played ones, the mover has no capture.
 """
 
 import csv
@@ -27,9 +27,12 @@ def rows(name: str) -> list[dict[str, str]]:
     return list(csv.DictReader((_DATA / name).read_text().splitlines()))
 
 
+def is_quiet(position: solver.Position) -> bool:
+    return any(not move.captured for move in position.legal_moves())
+
+
 def _is_quiet_and_level(position: solver.Position) -> bool:
-    level = abs(position.black.bit_count() - position.white.bit_count()) < 2
-    return level and any(not move.captured for move in position.legal_moves())
+    return abs(position.black.bit_count() - position.white.bit_count()) < 2 and is_quiet(position)
 
 
 def _sizes_and_values(count: int, most_pieces: int) -> Iterable[tuple[int, solver.Value]]:
@@ -37,21 +40,20 @@ def _sizes_and_values(count: int, most_pieces: int) -> Iterable[tuple[int, solve
 
 
 def random_cases(database: solver.Database, count: int, most_pieces: int, seed: int) -> Iterator[Case]:
-    """Scattered uniformly. About one in eleven has only kings. A draw with one side a piece down is a fortress."""
+    """Scattered uniformly, as many for each size and value. One in eleven has only kings."""
     generator = np.random.default_rng(seed)
     level = [slice_ for slice_ in slices_up_to(most_pieces) if abs(slice_.mover.pieces - slice_.other.pieces) < 2]
     for number, (pieces, value) in enumerate(_sizes_and_values(count, most_pieces)):
-        fortress = pieces % 2 == 1 and value is solver.Value.DRAW
-        kings_only = number % 11 == 10 and not fortress
+        kings_only = number % 11 == 10
         slices = [
             each for each in level if each.pieces == pieces and kings_only == (each.mover.men + each.other.men == 0)
         ]
         while True:
             black, white, kings = random_positions(slices[generator.integers(len(slices))], 1, generator)[:, 0]
             position = solver.Position(black, white, kings, True)
-            if _is_quiet_and_level(position) and database.probe(position) is value:
+            if position.legal_moves() and database.probe(position) is value:
                 break
-        yield "random, fortress" if fortress else "random, kings only" if kings_only else "random, with men", position
+        yield "random", position
 
 
 def played_cases(database: solver.Database, count: int, most_pieces: int, seed: int) -> Iterator[Case]:

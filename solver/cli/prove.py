@@ -138,13 +138,14 @@ def _run_campaign(arguments: Namespace, database: "Database", opening: _Opening 
 
 def _as_text(proof: "Proof", saved: Path | None) -> str:
     opinion, certificate = proof.estimate, proof.certificate
+    best = f", best {opinion.move}" if opinion.move else ""
     rows = {
         "position": proof.position.fen,
         "result": describe(proof.position, proof.result),
         "move": proof.move,
         "line": " ".join(map(str, proof.line)),
         "certificate": certificate and f"{certificate.positions:,} positions, checked" + f", in {saved}" * bool(saved),
-        "estimate": f"{opinion.score:+z.2f}{f', best {opinion.move}' if opinion.move else ''} (an opinion, not a proof)",
+        "estimate": f"{opinion.score:+z.2f}{best} (an opinion, not a proof)",
         "work": f"{proof.seconds:.2f} s, {proof.nodes:,} positions, {proof.block_misses:,} blocks read",
     }
     return "\n".join(f"{label:<13}{text}" for label, text in rows.items() if text)
