@@ -41,7 +41,7 @@ def test_what_can_be_proved_is_reported(db):
 
 def test_the_loser_is_named_by_colour():
     black_to_move = solver.find_ballot("two-move:1")
-    cases = [(FIRST, 0.3), (FIRST, -0.3), (FIRST, 0.299), (black_to_move, 0.3), (black_to_move, -0.9)]
+    cases = [(FIRST, 0.4), (FIRST, -0.4), (FIRST, 0.399), (black_to_move, 0.4), (black_to_move, -0.9)]
     losers = [_made_up(ballot, score=score).estimated_loser for ballot, score in cases]
     assert losers == ["black", "white", None, "white", "black"]
 
