@@ -4,15 +4,15 @@ import errno
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
-from functools import partial
+import functools
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from filelock import FileLock, Timeout
 
-from dbgen.builder.estimate import Estimate, estimate_slices, require_memory
+from dbgen.builder.estimate import Estimate, estimate_tables, require_memory
 from dbgen.builder.leftovers import clear_finished_work, working_bytes
-from dbgen.builder.request import find_gaps, requested_slices
+from dbgen.builder.request import find_gaps, requested_tables
 from dbgen.cluster.connection import connected
 from dbgen.errors import ResourceError
 from dbgen.machine import free_memory, thread_count
@@ -36,10 +36,11 @@ def estimate(
     slices: Iterable[str] = (),
     rules: Rules | str | None = None,
     threads: int | None = None,
+    partial: int | None = None,
 ) -> Estimate:
     """What `build` would take with the same arguments. It writes nothing."""
-    wanted = requested_slices(pieces, max_per_side, slices)
-    return estimate_slices(
+    wanted = requested_tables(pieces, max_per_side, slices, partial)
+    return estimate_tables(
         find_gaps(TableDirectory(directory, rules), wanted, read_all=False).missing, thread_count(threads)
     )
 
@@ -55,18 +56,20 @@ def build(
     memory: int | str | None = None,
     progress: bool = False,
     scheduler: "str | Client | None" = None,
+    partial: int | None = None,
 ) -> list[str]:
-    """Build the tables that are missing or damaged, and return their slices' names.
+    """Build the tables that are missing or damaged, and return their names.
 
     It covers every slice of up to `pieces` with at most `max_per_side` a side, and the named `slices` (such as
     "2m1k-0m3k") with what they depend on. `rules` defaults to those of the tables already there, else English.
+    `partial` adds the partial tables of more than `pieces` and up to so many, with names such as "4m1k-2m2k@8".
     `memory` (bytes, or text such as "8G") bounds what the build uses. After any interruption, calling it again
     goes on from where it stopped. Raises ResourceError if the memory or the disk is too small.
 
     With a `scheduler` (an address or a Dask client), the work runs on its workers, which must share the directory.
     `threads` and `memory` then bound each worker. Raises ClusterError if the scheduler or a worker is unfit.
     """
-    wanted, own_threads = requested_slices(pieces, max_per_side, slices), thread_count(threads)
+    wanted, own_threads = requested_tables(pieces, max_per_side, slices, partial), thread_count(threads)
     limit = None if memory is None else parse_size(memory)
     path = TableDirectory(directory, rules).path
     connection = nullcontext() if scheduler is None else connected(scheduler)
@@ -75,7 +78,7 @@ def build(
         tables = TableDirectory(path, rules)
         gaps = find_gaps(tables, wanted, read_all=True)
         if gaps.missing:
-            needs = estimate_slices(gaps.missing, own_threads)
+            needs = estimate_tables(gaps.missing, own_threads)
             if limit is None and client is None:
                 limit = int(free_memory() * _SHARE_OF_FREE_MEMORY)
             _require_room(needs, path, limit)
@@ -86,14 +89,14 @@ def build(
 
             if client is None:
                 assert limit is not None
-                open_runner: OpenRunner = partial(on_threads, memory=limit, threads=own_threads)
+                open_runner: OpenRunner = functools.partial(on_threads, memory=limit, threads=own_threads)
             else:
                 from dbgen.builder.remote import on_cluster
 
-                open_runner = partial(on_cluster, client, memory=limit, threads=threads, progress=progress)
+                open_runner = functools.partial(on_cluster, client, memory=limit, threads=threads, progress=progress)
             build_missing(tables, wanted, open_runner, progress)
         clear_finished_work(tables)
-    return [str(slice_) for slice_ in gaps.missing]
+    return [str(key) for key in gaps.missing]
 
 
 @contextmanager

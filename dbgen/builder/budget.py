@@ -57,7 +57,7 @@ def worker_share(overhead: int, largest_task: int, memory: int, threads: int) ->
 
 def resident_bytes(plan: Plan) -> int:
     """What a process that solves tiles needs beside them."""
-    kings = {band.material.kings for task in plan.tasks if isinstance(task, TileTask) for band in task.tile}
+    kings = {band.material.kings for task in plan.tasks if isinstance(task, TileTask) for band in task.tile[:2]}
     return BASE_BYTES + sum(map(king_table_bytes, kings))
 
 

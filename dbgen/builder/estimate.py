@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from dbgen.errors import ResourceError
 from dbgen.index.material import Slice
+from dbgen.index.partial import TableKey
 from dbgen.units import format_seconds, format_size
 
 # Python, Numba, the compiler on a first run, and one thread's scratch.
@@ -43,7 +44,8 @@ class Estimate:
         )
 
 
-def estimate_slices(missing: Sequence[Slice], threads: int) -> Estimate:
+def estimate_tables(keys: Sequence[TableKey], threads: int) -> Estimate:
+    missing = [key.slice for key in keys]
     positions = sum(slice_.positions for slice_ in missing)
     table_bytes = int(sum(_table_bytes(slice_) for slice_ in missing))
     disk_bytes = table_bytes + int(_working_bytes(missing))

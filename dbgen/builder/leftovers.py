@@ -4,12 +4,12 @@ import re
 import shutil
 from pathlib import Path
 
-from dbgen.index.material import Slice
+from dbgen.index.partial import TableKey
 from dbgen.rules.ruleset import Rules
 from dbgen.store.directory import TableDirectory
 
 _VERSION = 1
-_PART_NAME = re.compile(r"(\d+m\d+k)\.\d+\+\d+-(\d+m\d+k)\.\d+\+\d+\.part")
+_PART_NAME = re.compile(r"(\d+m\d+k)\.\d+\+\d+-(\d+m\d+k)\.\d+\+\d+(?:(@\d+)\.[a-z-]+)?\.part")
 
 
 def work_directory(tables: Path, rules: Rules) -> Path:
@@ -22,10 +22,10 @@ def working_bytes(tables: Path) -> int:
 
 def clear_finished_work(directory: TableDirectory) -> None:
     """Remove the working files, unless they hold the progress of a larger build that was interrupted."""
-    present = set(directory.slices())
+    present = set(directory.keys())
     for rules in Rules:
         work = work_directory(directory.path, rules)
         matches = (_PART_NAME.fullmatch(file.name) for file in work.glob("*.part"))
-        begun = {Slice.parse(f"{match[1]}-{match[2]}") for match in matches if match}
+        begun = {TableKey.parse(f"{match[1]}-{match[2]}{match[3] or ''}") for match in matches if match}
         if rules != directory.rules or begun <= present:
             shutil.rmtree(work, ignore_errors=True)

@@ -7,6 +7,7 @@ from dbgen.builder.tasks import TableTask, Task, TileTask
 from dbgen.builder.workspace import Workspace
 from dbgen.index.bands import Cut, Tile
 from dbgen.index.material import Slice
+from dbgen.index.partial import keeps_promise
 from dbgen.retro.reach import inputs
 from dbgen.rules.ruleset import Rules
 
@@ -26,19 +27,24 @@ class Plan:
         return max(task.peak_bytes for task in self.tasks)
 
 
-def make_plan(slices: list[Slice], missing: Collection[Slice], cut: Cut, rules: Rules, workspace: Workspace) -> Plan:
-    """`slices` is in build order, and includes everything that the `missing` ones depend on."""
+def make_plan(
+    slices: list[Slice], missing: Collection[Slice], cut: Cut, rules: Rules, workspace: Workspace, base: int = 0
+) -> Plan:
+    """`slices` is in build order, and includes everything that the `missing` ones depend on.
+
+    With a `base`, what is missing is partial tables, and a slice stands for the attacker moving against the holder.
+    """
     files = {path.name for path in workspace.files()}
     tasks: list[Task] = []
     finished_parts: list[Tile] = []
     wanted: dict[Tile, Tile] = {}
     # Backwards, so that all of a tile's readers are known when it comes up.
     for slice_ in reversed(slices):
-        if slice_.mover > slice_.other:
+        if not _leads_pair(slice_, base):
             continue
         lacking = sorted({slice_, slice_.reverse}.intersection(missing))
-        tasks += [TableTask(each, cut, rules) for each in lacking]
-        for tile in _tiles(slice_, cut):
+        tasks += [TableTask(each, cut, rules, base) for each in lacking]
+        for tile in _tiles(slice_, cut, base):
             own = sorted({tile, tile.reverse})
             for_tables = [each for each in own if each.slice in lacking]
             parts = tuple(each for each in for_tables if workspace.part_name(each) not in files)
@@ -69,8 +75,20 @@ def in_critical_path_order(plan: Plan) -> Plan:
     return Plan(plan.cut, [plan.tasks[number] for number in order], waits_for, readers, plan.finished_parts)
 
 
-def _tiles(slice_: Slice, cut: Cut) -> Iterator[Tile]:
+def _leads_pair(slice_: Slice, base: int) -> bool:
+    """A slice is solved with its reverse. Within the full tables, either side may be the holder."""
+    if not base:
+        return slice_.mover <= slice_.other
+    return slice_.pieces <= base or keeps_promise(slice_.other, slice_.mover)
+
+
+def _tiles(slice_: Slice, cut: Cut, base: int) -> Iterator[Tile]:
     """One of each tile and its reverse, the least advanced first."""
+    if base:
+        # The attacker's captures read far more than the holder's, and much the same for the holder's next band.
+        for attacker in cut.bands(slice_.mover):
+            yield from (Tile(holder, attacker, base, True) for holder in cut.bands(slice_.other))
+        return
     longer, shorter = sorted(map(cut.bands, slice_), key=len, reverse=True)
     for outer in longer:
         for inner in shorter[: outer.number + 1] if slice_.mover == slice_.other else shorter:

@@ -7,11 +7,11 @@ from functools import partial
 from typing import Protocol
 
 from dbgen.builder.budget import Budget, fit, preferred_cut
-from dbgen.builder.estimate import estimate_slices, require_memory
+from dbgen.builder.estimate import estimate_tables, require_memory
 from dbgen.builder.plan import make_plan
 from dbgen.builder.schedule import Schedule
 from dbgen.builder.workspace import DamagedWorkError, Workspace
-from dbgen.index.material import Slice
+from dbgen.index.partial import TableKey
 from dbgen.progress import note, progress_bar
 from dbgen.store.directory import TableDirectory
 from dbgen.store.files import sync_directory
@@ -46,14 +46,15 @@ def on_threads(workspace: Workspace, memory: int, threads: int) -> AbstractConte
     return nullcontext(_ThreadRunner(workspace, memory, threads))
 
 
-def build_missing(directory: TableDirectory, slices: list[Slice], open_runner: OpenRunner, progress: bool) -> None:
-    """The caller holds the directory's lock, and has removed any damaged tables."""
+def build_missing(directory: TableDirectory, wanted: list[TableKey], open_runner: OpenRunner, progress: bool) -> None:
+    """The full tables, then the partial ones. The caller holds the directory's lock, and has removed any damaged."""
     workspace = Workspace(directory.path, directory.rules)
     workspace.prepare()
     for attempts_left in reversed(range(_MAX_ATTEMPTS)):
         try:
             with open_runner(workspace) as runner:
-                _attempt(directory, workspace, slices, runner, progress)
+                for base in sorted({key.base for key in wanted}):
+                    _attempt(directory, workspace, [key for key in wanted if key.base <= base], runner, progress)
             break
         except DamagedWorkError as error:
             if not attempts_left:
@@ -64,19 +65,24 @@ def build_missing(directory: TableDirectory, slices: list[Slice], open_runner: O
 
 
 def _attempt(
-    directory: TableDirectory, workspace: Workspace, slices: list[Slice], runner: Runner, progress: bool
+    directory: TableDirectory, workspace: Workspace, wanted: list[TableKey], runner: Runner, progress: bool
 ) -> None:
-    missing = set(slices).difference(directory.slices())
-    if not missing:
+    """Of the tables over one base, which come last."""
+    base, present = wanted[-1].base, set(directory.keys())
+    keys = [key for key in wanted if key.base == base and key not in present]
+    if not keys:
         return
-    require_memory(estimate_slices(list(missing), runner.threads), runner.memory)
+    require_memory(estimate_tables(keys, runner.threads), runner.memory)
+    slices = [key.slice for key in wanted if key.base == base or key.slice.pieces <= base]
+    missing = {key.slice for key in keys}
     # Only the cut that made the working files can use them.
     pieces, cut = max(slice_.pieces for slice_ in missing), workspace.read_cut()
     if cut is None or cut.pieces < pieces:
         cut = preferred_cut(pieces)
-    plan_for = partial(make_plan, slices, missing, rules=directory.rules, workspace=workspace)
+    plan_for = partial(make_plan, slices, missing, rules=directory.rules, workspace=workspace, base=base)
     budget = fit(cut, plan_for, runner.memory, runner.threads)
     workspace.write_cut(budget.plan.cut)
     done = sum(workspace.read_part(tile)[0].positions for tile in budget.plan.finished_parts)
-    with progress_bar(progress, "Building", sum(slice_.positions for slice_ in missing), "positions", done) as bar:
+    label = "Building partial tables" if base else "Building"
+    with progress_bar(progress, label, sum(slice_.positions for slice_ in missing), "positions", done) as bar:
         runner.run(budget, bar.update)

@@ -11,6 +11,7 @@ from dbgen.builder.memory import TileCache
 from dbgen.builder.workspace import Workspace
 from dbgen.index.bands import Cut, Tile
 from dbgen.index.material import Slice
+from dbgen.index.partial import TableKey
 from dbgen.kernel.arena import Arena
 from dbgen.kernel.spans import Span
 from dbgen.retro.tile import scratch_bytes, solve_tile
@@ -78,7 +79,7 @@ class TileTask:
         return self.extra_bytes + self.work + sum(map(_bytes_of, self.inputs))
 
     def reads(self, workspace: Workspace) -> list[Path]:
-        tables = [table_path(workspace.tables, tile.slice) for tile in self.own if self.restore]
+        tables = [table_path(workspace.tables, *tile.table) for tile in self.own if self.restore]
         return tables + [workspace.planes(tile) for tile in self.inputs]
 
     def writes(self, workspace: Workspace) -> list[Path]:
@@ -88,7 +89,7 @@ class TileTask:
         """Returns the positions that it added to the tables."""
         workspace, cache, arena = kit.workspace, kit.cache, kit.arena
         with cache.holding(self.inputs, self.extra_bytes + self.work) as hold, arena.borrowed():
-            planes = {tile: Span.zeros(2 * tile.plane_runs, np.uint32) for tile in self.own}
+            planes = {tile: Span.zeros(tile.bytes // 4, np.uint32) for tile in self.own}
             for tile in self.inputs:
                 kit.check()
                 planes[tile] = cache.get(tile, workspace.read_planes)
@@ -96,7 +97,7 @@ class TileTask:
                 solve_tile(self.tile, self.cut, self.rules, planes, arena, kit.stop, captures_only=self.restore)
             for tile in self.own if self.restore else ():
                 kit.check()
-                decode_tile(Table(workspace.tables, tile.slice), tile, planes[tile], arena)
+                decode_tile(Table(workspace.tables, *tile.table), tile, planes[tile], arena)
             for tile in self.kept:
                 kit.check()
                 if cache.backed_by_files:
@@ -120,6 +121,7 @@ class TableTask:
     slice: Slice
     cut: Cut
     rules: Rules
+    base: int = 0
 
     @property
     def work(self) -> int:
@@ -129,7 +131,8 @@ class TableTask:
     @property
     def columns(self) -> list[list[Tile]]:
         waiters = self.cut.bands(self.slice.other)
-        return [[Tile(waiter, mover) for waiter in waiters] for mover in self.cut.bands(self.slice.mover)]
+        question = self.base, self.base > 0 and not TableKey(self.slice, self.base).holder_moves
+        return [[Tile(waiter, mover, *question) for waiter in waiters] for mover in self.cut.bands(self.slice.mover)]
 
     @property
     def peak_bytes(self) -> int:
@@ -139,14 +142,14 @@ class TableTask:
         return [workspace.part(tile) for column in self.columns for tile in column]
 
     def writes(self, workspace: Workspace) -> list[Path]:
-        return [table_path(workspace.tables, self.slice)]
+        return [table_path(workspace.tables, self.slice, self.base)]
 
     def run(self, kit: Kit) -> int:
         workspace = kit.workspace
         (path,) = self.writes(workspace)
         if not path.exists():
             with kit.cache.holding((), self.peak_bytes), atomic_write(path, staging=workspace.path) as stream:
-                write_table(stream, self.rules, self.slice, self._in_block_order(kit))
+                write_table(stream, self.rules, self.slice, self._in_block_order(kit), self.base)
         return 0
 
     def _in_block_order(self, kit: Kit) -> Iterator[Tally | Blocks]:

@@ -92,7 +92,7 @@ class Workspace:
             writer.close()
 
     def read_planes(self, tile: Tile) -> Span:
-        path, planes = self.planes(tile), Span.zeros(2 * tile.plane_runs, np.uint32)
+        path, planes = self.planes(tile), Span.zeros(tile.bytes // 4, np.uint32)
         try:
             with zstandard.ZstdDecompressor().stream_reader(open(path, "rb")) as reader:
                 whole = reader.readinto(planes.array.view(np.uint8).data) == tile.bytes and not reader.read(1)

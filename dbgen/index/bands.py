@@ -3,6 +3,9 @@
 A band is a range of a material's slots. A tile is the matrix of one band's rows against another's columns, for
 the positions in which the column side is to move. It is two bit planes, `lost` and then `not won`, each a
 sequence of strips of columns, each strip a sequence of rows. Cells that are no position are 0 in both.
+
+Partial tables ask one question, so their tiles have only the plane that the row side hopes for: `not won` if it is
+the holder, `lost` if it is the attacker. The tiles of full tables that they read are restored in the same form.
 """
 
 from dataclasses import dataclass
@@ -11,6 +14,7 @@ from math import isqrt
 from typing import NamedTuple
 
 from dbgen.index.material import Material, Slice, round_up
+from dbgen.index.partial import TableKey, keeps_promise
 
 # Bound the tables that a task derives for each row and slot of its bands.
 _MAX_ROWS, _MAX_SLOTS = 1 << 20, 1 << 16
@@ -53,13 +57,31 @@ def _rows(band: Band) -> int:
 class Tile(NamedTuple):
     waiter: Band  # rows
     mover: Band  # columns
+    base: int = 0  # if not 0, it has one plane, and serves the partial tables over so many pieces
+    holder_waits: bool = False
 
     def __str__(self) -> str:
-        return f"{self.mover}-{self.waiter}"
+        question = f"@{self.base}.{'not-won' if self.holder_waits else 'lost'}" if self.base else ""
+        return f"{self.mover}-{self.waiter}{question}"
 
     @property
     def reverse(self) -> "Tile":
-        return Tile(self.mover, self.waiter)
+        return Tile(self.mover, self.waiter, self.base, self.base > 0 and not self.holder_waits)
+
+    def of_bands(self, waiter: Band, mover: Band) -> "Tile":
+        """Another that answers the same question."""
+        return Tile(waiter, mover, self.base, self.holder_waits)
+
+    @property
+    def table(self) -> TableKey:
+        return TableKey(self.slice, self.base if self.slice.pieces > self.base else 0)
+
+    @property
+    def breaks_promise(self) -> bool:
+        """Such a tile is never made: the attacker has won all of it."""
+        holder, attacker = (self.waiter, self.mover) if self.holder_waits else (self.mover, self.waiter)
+        is_beyond = 0 < self.base < holder.material.pieces + attacker.material.pieces
+        return is_beyond and not keeps_promise(holder.material, attacker.material)
 
     @property
     def slice(self) -> Slice:
@@ -70,8 +92,12 @@ class Tile(NamedTuple):
         return self.waiter.rows * self.mover.rows // 32
 
     @property
+    def plane_count(self) -> int:
+        return 1 if self.base else 2
+
+    @property
     def bytes(self) -> int:
-        return 8 * self.plane_runs
+        return 4 * self.plane_count * self.plane_runs
 
 
 @dataclass(frozen=True)

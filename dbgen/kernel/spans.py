@@ -75,11 +75,11 @@ class _SpanModel(models.PrimitiveModel):
 
 
 @unbox(SpanType)
-def _unbox(span: SpanType, instance: Any, context: Any) -> Any:
+def unbox_handle(kind: Any, instance: Any, context: Any) -> Any:
     handle = context.pyapi.object_getattr_string(instance, "handle")
     pointer = context.pyapi.long_as_voidptr(handle)
     context.pyapi.decref(handle)
-    return NativeValue(context.builder.bitcast(pointer, context.context.get_value_type(span)))
+    return NativeValue(context.builder.bitcast(pointer, context.context.get_value_type(kind)))
 
 
 def _indexes(span: Any, index: Any) -> bool:

@@ -8,6 +8,8 @@ The result is left in the tile's own two planes until settling overwrites it:
       0      1     the best capture draws
       1      1     a capture wins
 
+Where tiles have one plane, a capture that reaches a set bit counts as a draw, and any other as a loss.
+
 Multi-jumps are searched depth first. At each depth there is a *frame*: the piece has landed on a square, and a
 working row says, for each column of what is left of the other side, what jumping on from there would give.
 """
@@ -23,9 +25,10 @@ from dbgen.kernel.shared import atomic_load
 from dbgen.kernel.spans import Span, load_word, store_word
 from dbgen.kernel.vectors import VECTOR_RUNS, any_set, load, repeat, store
 from dbgen.kernel.words import deposit, extract, lowest_bit, popcount, turn
+from dbgen.retro.patch import Planes
 from dbgen.retro.reach import MAX_VICTIMS
 from dbgen.retro.side import Side
-from dbgen.retro.sources import Sources, locate_men, source_tile
+from dbgen.retro.sources import Sources, breaks_promise, locate_men, source_tile
 from dbgen.retro.windows import (
     ALL_STRIPS,
     BAND_STRIPS,
@@ -71,7 +74,7 @@ def _landings() -> np.ndarray:
 _LANDING = _landings()  # [square, over]
 
 
-def seed_captures(side: Side, windows: Windows, continues: bool, tile: Span, arena: Arena, stop: Span) -> None:
+def seed_captures(side: Side, windows: Windows, continues: bool, tile: Planes, arena: Arena, stop: Span) -> None:
     """For a column side of two pieces or more."""
     depths = min(windows.table[MEN] + windows.table[KINGS], MAX_VICTIMS + 1)
     working = arena.take(depths * windows.widest * WORKING_RUNS, np.uint32)
@@ -79,17 +82,17 @@ def seed_captures(side: Side, windows: Windows, continues: bool, tile: Span, are
 
 
 @kernel
-def seed_last_captures(side: Side, tile: Span) -> None:
+def seed_last_captures(side: Side, tile: Planes) -> None:
     """For a column side of one piece. Its column is its square, and to take it is to win."""
     for row in range(side.shape.rows):
         placement = side.placements[row]
         own = squares_of(placement)
-        tile[row] = tile[side.shape.rows + row] = turn(exposed(own, kings_of(placement), BOARD ^ own))
+        tile.lost[row] = tile.not_won[row] = turn(exposed(own, kings_of(placement), BOARD ^ own))
 
 
 @kernel
 def _seed_captures(
-    side: Side, windows: Windows, continues: bool, tile: Span, frames: Span, working: Span, stop: Span
+    side: Side, windows: Windows, continues: bool, tile: Planes, frames: Span, working: Span, stop: Span
 ) -> None:
     strips, rows = windows.table[STRIPS], side.shape.rows
     for row in range(rows):
@@ -102,10 +105,10 @@ def _seed_captures(
             _search_jumps(side.sources, windows, continues, placement, lowest_bit(pieces), frames, working)
             pieces &= pieces - 1
         for strip in range(strips):
-            found, cell = working + strip * WORKING_RUNS, tile + (strip * rows + row) * VECTOR_RUNS
+            found, cell = working + strip * WORKING_RUNS, (strip * rows + row) * VECTOR_RUNS
             holds = load(found + HOLDS)
-            store(cell, load(found + WINS) | load(found + CAPTURES) & ~holds)
-            store(cell + strips * rows * VECTOR_RUNS, holds)
+            store(tile.lost + cell, load(found + WINS) | load(found + CAPTURES) & ~holds)
+            store(tile.not_won + cell, holds)
 
 
 @inline
@@ -148,7 +151,7 @@ def _search_jumps(
             parent = frame + -_FRAME_FIELDS
             if _finish_row(sources, windows, parent, frame, found):
                 link = link_of(windows, parent[_WINDOW], parent[_OVER], parent[_NEXT_VICTIM] - 1)
-                _carry_back(windows, link, found, found + -pitch)
+                _carry_back(sources, windows, link, found, found + -pitch)
             frame, found, depth = parent, found + -pitch, depth - 1
         else:
             return
@@ -187,8 +190,14 @@ def _finish_row(sources: Sources, windows: Windows, parent: Span, frame: Span, f
         lost = source_tile(sources, parent[_KEY], window[FIRST_KEY] + band)
         lost += (strip * rows + parent[_ROW]) * VECTOR_RUNS
         count = min(left, tile_strips - strip)
+        broken = breaks_promise(sources, parent[_KEY], window[FIRST_KEY] + band)
         for _ in range(count):
-            wins, holds = load(lost), load(lost + tile_strips * rows * VECTOR_RUNS)
+            if sources.two_planes:
+                wins, holds = load(lost), load(lost + tile_strips * rows * VECTOR_RUNS)
+            elif broken:
+                wins, holds = repeat(0), ~occupying(masks, landing) & repeat(-1 if sources.attacking else 0)
+            else:
+                wins, holds = repeat(0), load(lost)
             if started:
                 stops, free = ~load(found + CAPTURES), ~occupying(masks, landing)
                 wins, holds = wins & stops | load(found + WINS) & free, holds & stops | load(found + HOLDS) & free
@@ -201,19 +210,19 @@ def _finish_row(sources: Sources, windows: Windows, parent: Span, frame: Span, f
 
 
 @inline
-def _apply(splice: Span, wins: int, holds: int, found: Span) -> None:
+def _apply(splice: Span, cells: int, found: Span) -> None:
     target = found + (splice[OFFSETS] >> 32)
-    take, put = splice[TAKE], splice[PUT]
-    store_word(target + WINS, load_word(target + WINS) | deposit(extract(wins, take), put))
-    store_word(target + HOLDS, load_word(target + HOLDS) | deposit(extract(holds, take), put))
+    store_word(target, load_word(target) | deposit(extract(cells, splice[TAKE]), splice[PUT]))
 
 
 @inline
-def _carry_back(windows: Windows, link: Span, smaller: Span, found: Span) -> None:
+def _carry_back(sources: Sources, windows: Windows, link: Span, smaller: Span, found: Span) -> None:
     for at in range(link[FIRST_SPLICE], link[END_SPLICE], SPLICE_FIELDS):
         splice = windows.splices + at
         source = smaller + (splice[OFFSETS] & BOARD)
-        _apply(splice, load_word(source + WINS), load_word(source + HOLDS), found)
+        _apply(splice, load_word(source + HOLDS), found + HOLDS)
+        if sources.two_planes:
+            _apply(splice, load_word(source + WINS), found + WINS)
 
 
 @inline
@@ -221,6 +230,13 @@ def _return_from_last(sources: Sources, windows: Windows, frame: Span, link: Spa
     """A frame for one piece left is a single word, and a further jump wins."""
     last = windows.table + link[CHILD] * WINDOW_FIELDS
     lost = source_tile(sources, frame[_KEY], last[FIRST_KEY]) + frame[_ROW]
-    wins, holds = lost[0] | turn(onward), lost[sources.band_rows[frame[_KEY]]] | turn(onward)
+    if sources.two_planes:
+        wins, holds = lost[0], lost[sources.band_rows[frame[_KEY]]]
+    elif breaks_promise(sources, frame[_KEY], last[FIRST_KEY]):
+        wins, holds = 0, turn(BOARD ^ (1 << _LANDING[frame[_SQUARE], frame[_OVER]])) * sources.attacking
+    else:
+        wins, holds = 0, lost[0]
     for at in range(link[FIRST_SPLICE], link[END_SPLICE], SPLICE_FIELDS):
-        _apply(windows.splices + at, wins, holds, found)
+        _apply(windows.splices + at, holds | turn(onward), found + HOLDS)
+        if sources.two_planes:
+            _apply(windows.splices + at, wins | turn(onward), found + WINS)

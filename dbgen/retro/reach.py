@@ -44,11 +44,16 @@ def men_taken(removals: np.ndarray) -> np.ndarray:
 
 def inputs(tile: Tile, cut: Cut, captures_only: bool) -> list[Tile]:
     """The finished tiles that are read to value the moves of the tile's row side."""
-    own, opponent = tile
-    needed = [] if captures_only else [Tile(band, opponent) for band in _destinations(own, cut)[0] if band != own]
+    return [each for each in reached(tile, cut, captures_only) if not each.breaks_promise]
+
+
+def reached(tile: Tile, cut: Cut, captures_only: bool) -> list[Tile]:
+    """The other tiles in which those moves can end."""
+    own, opponent = tile.waiter, tile.mover
+    ends = [] if captures_only else [(band, opponent) for band in _destinations(own, cut)[0] if band != own]
     for taken, victims in enumerate(_survivors(opponent, cut), start=1):
-        needed += [Tile(band, victim) for band in _destinations(own, cut)[taken] for victim in victims]
-    return needed
+        ends += [(band, victim) for band in _destinations(own, cut)[taken] for victim in victims]
+    return [tile.of_bands(*bands) for bands in ends]
 
 
 @cache

@@ -8,7 +8,7 @@ from dbgen.kernel.spans import Span
 from dbgen.kernel.vectors import VECTOR_RUNS, any_set, load, repeat, store
 from dbgen.retro.patch import LOST, NOT_WON, Half, tile_block, undecided_offset
 from dbgen.retro.side import NO_RANK, Shape, Side
-from dbgen.retro.sources import source_tile
+from dbgen.retro.sources import breaks_promise, source_tile
 from dbgen.rules.board import BOARD, MEN_SQUARES
 
 # Two planes for each side and a spare, kept a little apart so that they do not share cache sets.
@@ -32,15 +32,22 @@ def seed_patch(
         for block_b in range(block_a + 1 if symmetric else b.shape.group // b.shape.strip):
             used_a = _seed_block(a, b, half_a, half_b.first_row, block_a, block_b, with_exits, values_a, spare)
             used_b = _seed_block(b, a, half_b, half_a.first_row, block_b, block_a, with_exits, values_b, spare)
-            _show(a.shape, b.shape, half_a.first_row, half_b, block_a, block_b, values_a, used_a, spare)
-            _show(b.shape, a.shape, half_b.first_row, half_a, block_b, block_a, values_b, used_b, spare)
+            _show(a, b.shape, half_a.first_row, half_b, block_a, block_b, values_a, used_a, spare)
+            _show(b, a.shape, half_b.first_row, half_a, block_b, block_a, values_b, used_b, spare)
+
+
+@inline
+def _first_plane_shown(side: Side) -> int:
+    """With one plane, the attacker shows where it has not won, and the holder where it has lost."""
+    return NOT_WON if side.sources.attacking and not side.sources.two_planes else LOST
 
 
 @routine
 def _show(
-    own: Shape, other: Shape, first_row: int, half: Half, chunk: int, strip: int, values: Span, used: int, spare: Span
+    side: Side, other: Shape, first_row: int, half: Half, chunk: int, strip: int, values: Span, used: int, spare: Span
 ) -> None:
-    for plane in range(2):
+    own, first_plane = side.shape, _first_plane_shown(side)
+    for plane in range(first_plane, first_plane + 1 + side.sources.two_planes):
         target = tile_block(half, other, own, first_row, plane, strip, chunk)
         if used >> plane & 1:
             transpose(values + plane * _PLANE, own.strip, other.width, target, False, spare)
@@ -65,7 +72,8 @@ def _seed_block(
     first_row, tile_strip = half.first_row + chunk * rows.strip, first_column // columns.strip + strip
     runs = rows.strip * columns.width
     fill(values, runs, 0)
-    fill(values + _PLANE, runs, 0)
+    if side.sources.two_planes:
+        fill(values + _PLANE, runs, 0)
     if with_exits and rows.men:
         _follow_exits(side, columns, first_row, tile_strip, values)
 
@@ -78,6 +86,17 @@ def _seed_block(
     second = tile_block(half, rows, columns, first_column, NOT_WON, chunk, strip)
     offset = undecided_offset(rows, columns, chunk, strip)
     any_lost, any_not_won = repeat(0), repeat(0)
+    if not side.sources.two_planes:
+        attacking, plane = side.sources.attacking, _first_plane_shown(side)
+        undecided = (half.may_win if attacking else half.may_lose) + offset
+        for at in range(0, runs, VECTOR_RUNS):
+            failed, no_good_capture = load(first + at), load(legal + at) & ~load(second + at)
+            open_cells = no_good_capture & ~(failed | load(values + at))
+            shown = no_good_capture & failed | open_cells & repeat(-1 if attacking else 0)
+            store(undecided + at, open_cells)
+            store(values + plane * _PLANE + at, shown)
+            any_lost |= shown
+        return any_set(any_lost) << plane
     for at in range(0, runs, VECTOR_RUNS):
         first_bits, second_bits, positions = load(first + at), load(second + at), load(legal + at)
         quiet = positions & ~(first_bits | second_bits)
@@ -93,8 +112,10 @@ def _seed_block(
 
 @inline
 def _or_row(target: Span, source: Span, plane_runs: int, width: int) -> None:
+    """`plane_runs` leads to the source's second plane, and is 0 if it has none."""
     store_row(target, width, load_row(target, width) | load_row(source, width))
-    store_row(target + _PLANE, width, load_row(target + _PLANE, width) | load_row(source + plane_runs, width))
+    if plane_runs:
+        store_row(target + _PLANE, width, load_row(target + _PLANE, width) | load_row(source + plane_runs, width))
 
 
 @inline
@@ -108,8 +129,10 @@ def _follow_exits(side: Side, columns: Shape, first_row: int, tile_strip: int, v
         for index in range(exits.first[slot], exits.first[slot + 1]):
             move = exits.moves[index]
             key, crowning_square = move >> 32 & 0xFFFFFF, move >> 56
+            if breaks_promise(sources, key, sources.opponent_key):
+                continue
             band_rows = sources.band_rows[key]
-            plane_runs = band_rows * columns.rows >> 5
+            plane_runs = band_rows * columns.rows >> 5 if sources.two_planes else 0
             source = source_tile(sources, key, sources.opponent_key) + (tile_strip * band_rows + (move & BOARD)) * width
             if crowning_square:
                 new_ranks = exits.crowned_ranks + (crowning_square - MEN_SQUARES) * rows.stride + first_rank

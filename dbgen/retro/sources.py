@@ -14,7 +14,10 @@ from dbgen.index.material import Material
 from dbgen.index.ranks import STRIDE_OF, men_slot
 from dbgen.kernel.jit import inline
 from dbgen.kernel.spans import Span, runs_at
-from dbgen.retro.reach import inputs
+from dbgen.retro.reach import reached
+
+# The handle of a tile that breaks the holder's promise.
+_BROKEN = -1
 
 
 class Sources(NamedTuple):
@@ -25,6 +28,8 @@ class Sources(NamedTuple):
     first_crowned_key: int
     shift: int
     crowned_shift: int
+    two_planes: bool
+    attacking: bool  # the row side's wins are sought: with one plane, only the attacker's are
 
 
 def first_column_keys(opponent: Material, cut: Cut) -> np.ndarray:
@@ -35,7 +40,7 @@ def first_column_keys(opponent: Material, cut: Cut) -> np.ndarray:
 
 def gather_sources(tile: Tile, cut: Cut, planes: Mapping[Tile, Span], captures_only: bool) -> Sources:
     """For the moves of the tile's row side. `planes` holds the tile and its inputs, and must outlive the result."""
-    own, opponent = tile
+    own, opponent = tile.waiter, tile.mover
     plain = cut.bands(own.material)
     crowned = cut.bands(own.material.crowned) if own.material.men else []
     first_keys = first_column_keys(opponent.material, cut).tolist()
@@ -45,12 +50,13 @@ def gather_sources(tile: Tile, cut: Cut, planes: Mapping[Tile, Span], captures_o
         return first_keys[(men - band.material.men) * (kings + 1) + kings - band.material.kings] + band.number
 
     handles = np.zeros((len(plain) + len(crowned), first_keys[-1]), np.int64)
-    for source in [tile, *inputs(tile, cut, captures_only)]:
+    for source in [tile, *reached(tile, cut, captures_only)]:
         row_key = source.waiter.number + (0 if source.waiter.material == own.material else len(plain))
-        handles[row_key, column_key(source.mover)] = planes[source].handle
+        handles[row_key, column_key(source.mover)] = _BROKEN if source.breaks_promise else planes[source].handle
     band_rows = Span(np.array([band.rows for band in plain + crowned], np.int64))
     crowned_shift = crowned[0].shift if crowned else 0
-    return Sources(Span(handles), band_rows, first_keys[-1], opponent.number, len(plain), own.shift, crowned_shift)
+    keys = first_keys[-1], opponent.number, len(plain)
+    return Sources(Span(handles), band_rows, *keys, own.shift, crowned_shift, not tile.base, not tile.holder_waits)
 
 
 @inline
@@ -60,6 +66,12 @@ def locate_men(sources: Sources, men: int, king_count: int, crowned: bool) -> tu
     shift = sources.crowned_shift if crowned else sources.shift
     key = (slot >> shift) + (sources.first_crowned_key if crowned else 0)
     return key, (slot & (1 << shift) - 1) * STRIDE_OF[king_count]
+
+
+@inline
+def breaks_promise(sources: Sources, row_key: int, column_key: int) -> bool:
+    """If so there is no tile to read: the move loses for the holder, and wins for the attacker."""
+    return sources.handles[row_key * sources.column_keys + column_key] == _BROKEN
 
 
 @inline

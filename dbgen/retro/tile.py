@@ -9,7 +9,7 @@ from dbgen.kernel.arena import Arena
 from dbgen.kernel.jit import kernel
 from dbgen.kernel.spans import Span
 from dbgen.retro.captures import seed_captures, seed_last_captures
-from dbgen.retro.patch import Half
+from dbgen.retro.patch import Half, Planes
 from dbgen.retro.seed import SEED_SCRATCH_RUNS, seed_patch
 from dbgen.retro.settle import Scratch, force_wins, settling_scratch
 from dbgen.retro.side import Side, prepare_side
@@ -21,7 +21,8 @@ from dbgen.rules.ruleset import Rules
 def scratch_bytes(tile: Tile) -> int:
     """An upper bound on the memory that solving takes besides the tiles themselves."""
     patch_cells = tile.waiter.material.group * tile.mover.material.group
-    return patch_cells * 33 // 64 + sum(_band_table_bytes(band) for band in tile)
+    spare_planes = 2 * tile.bytes if tile.base else 0
+    return patch_cells * 33 // 64 + spare_planes + _band_table_bytes(tile.waiter) + _band_table_bytes(tile.mover)
 
 
 def _band_table_bytes(band: Band) -> int:
@@ -38,23 +39,31 @@ def solve_tile(
     early and the planes are worthless.
     """
     diagonal = tile == tile.reverse
-    sides, halves = [], []
+    sides, halves, both = [], [], {each: _both_planes(each, planes[each], arena) for each in {tile, tile.reverse}}
     for each in (tile,) if diagonal else (tile, tile.reverse):
         side = prepare_side(each.waiter, gather_sources(each, cut, planes, captures_only), arena)
         if each.mover.material.pieces == 1:
-            seed_last_captures(side, planes[each])
+            seed_last_captures(side, both[each])
         else:
             with arena.borrowed():
                 windows = plan_windows(each.mover, cut, arena)
-                seed_captures(side, windows, rules.crowned_continues, planes[each], arena, stop)
+                seed_captures(side, windows, rules.crowned_continues, both[each], arena, stop)
         sides.append(side)
     a, b = sides[0], sides[-1]
     patch_runs = a.shape.group * b.shape.group // 32
     one_symmetric_patch = diagonal and a.shape.rows == a.shape.group
     for each in (tile,) if one_symmetric_patch else (tile, tile.reverse):
-        halves.append(Half(planes[each], 0, arena.take(patch_runs, np.uint32), arena.take(patch_runs, np.uint32)))
+        undecided = [arena.take(patch_runs, np.uint32) for _ in range(tile.plane_count)]
+        halves.append(Half(both[each], 0, undecided[0], undecided[-1]))
     scratch = arena.take(SEED_SCRATCH_RUNS, np.uint32), settling_scratch(a.shape, b.shape, arena)
     _solve_patches(a, b, halves[0], halves[-1], diagonal, not captures_only, *scratch, stop)
+
+
+def _both_planes(tile: Tile, planes: Span, arena: Arena) -> Planes:
+    if not tile.base:
+        return Planes(planes, planes + tile.plane_runs)
+    spare = arena.take(tile.plane_runs, np.uint32)
+    return Planes(spare, planes) if tile.holder_waits else Planes(planes, spare)
 
 
 @kernel
@@ -76,7 +85,7 @@ def _solve_patches(
             symmetric = diagonal and row_a == row_b
             half_b = half_a if symmetric else Half(whole_b.tile, row_b, whole_b.may_win, whole_b.may_lose)
             seed_patch(a, b, half_a, half_b, symmetric, settling, seed_scratch, stop)
-            if settling:
+            if settling and a.sources.attacking:
                 force_wins(a.shape, a.graph, half_a, b.shape, b.graph, half_b, scratch, stop)
-                if not symmetric:
-                    force_wins(b.shape, b.graph, half_b, a.shape, a.graph, half_a, scratch, stop)
+            if settling and b.sources.attacking and not symmetric:
+                force_wins(b.shape, b.graph, half_b, a.shape, a.graph, half_a, scratch, stop)

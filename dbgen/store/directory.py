@@ -9,8 +9,9 @@ import platformdirs
 
 from dbgen.errors import DamagedTableError, InputError, MissingTableError, RulesMismatchError
 from dbgen.index.material import Slice
+from dbgen.index.partial import TableKey
 from dbgen.rules.ruleset import Rules
-from dbgen.store.layout import SUFFIX
+from dbgen.store.layout import table_path
 from dbgen.store.table import Table
 
 PathLike = str | os.PathLike[str]
@@ -29,33 +30,38 @@ class TableDirectory:
         if found and found != self.rules:
             raise RulesMismatchError(f"the tables in {self.path} follow the {found} rules, not {self.rules}")
 
-    def slices(self) -> list[Slice]:
-        """Those that have a file, whole or not, in build order."""
+    def slices(self, base: int = 0) -> list[Slice]:
+        """Those that have a full table or, with a base, a partial one over it; whole or not, in build order."""
+        return [key.slice for key in self.keys() if key.base == base]
+
+    def keys(self) -> list[TableKey]:
+        """Of all tables: the full ones first, then by base."""
         found = []
         for entry in os.scandir(self.path) if self.path.exists() else ():
             with suppress(InputError):
-                slice_ = Slice.parse(entry.name.removesuffix(SUFFIX))
-                if entry.name == f"{slice_}{SUFFIX}" and entry.is_file():
-                    found.append(slice_)
-        return sorted(found, key=lambda each: each.build_order)
+                key = TableKey.parse(entry.name.rpartition(".")[0])
+                if entry.name == table_path(self.path, *key).name and entry.is_file():
+                    found.append(key)
+        return sorted(found, key=lambda key: (key.base, key.slice.build_order))
 
-    def open(self, slice_: Slice) -> Table:
+    def open(self, slice_: Slice, base: int = 0) -> Table:
         try:
-            table = Table(self.path, slice_)
+            table = Table(self.path, slice_, base)
         except FileNotFoundError:
-            raise self.missing(slice_) from None
+            raise self.missing(slice_, base) from None
         if table.header.rules != self.rules:
             raise RulesMismatchError(f"{table.path} follows the {table.header.rules} rules, not {self.rules}")
         return table
 
-    def missing(self, slice_: Slice) -> MissingTableError:
+    def missing(self, slice_: Slice, base: int = 0) -> MissingTableError:
         rules = "" if self.rules is Rules.ENGLISH else f" --rules {self.rules}"
-        command = f"crownhead build --pieces {slice_.pieces}{rules} --db {shlex.quote(str(self.path))}"
-        return MissingTableError(f"there is no table for {slice_}; `{command}` would build it")
+        pieces = f"{base} --partial {slice_.pieces}" if base else slice_.pieces
+        command = f"crownhead build --pieces {pieces}{rules} --db {shlex.quote(str(self.path))}"
+        return MissingTableError(f"there is no table for {TableKey(slice_, base)}; `{command}` would build it")
 
     def _stored_rules(self) -> Rules | None:
-        for slice_ in self.slices():
+        for key in self.keys():
             # A build removes a damaged table before it replaces it.
             with suppress(DamagedTableError, FileNotFoundError):
-                return Table(self.path, slice_).header.rules
+                return Table(self.path, *key).header.rules
         return None

@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 from dbgen.errors import DamagedTableError, UnsupportedFormatError
 from dbgen.index.material import Material, Slice
+from dbgen.index.partial import TableKey
 from dbgen.rules.ruleset import Rules
 from dbgen.store.tally import Tally
 
-SUFFIX = ".table"
-MAGIC = b"CRWNTBL\n"
+SUFFIX, PARTIAL_SUFFIX = ".table", ".holds"
+MAGIC, PARTIAL_MAGIC = b"CRWNTBL\n", b"CRWNHLD\n"
 VERSION = 1
 LAYOUT = 1
 RULES_IDS = {Rules.ENGLISH: 0, Rules.CROWN_AND_CONTINUE: 1}
@@ -19,7 +20,7 @@ CHECKSUM_BYTES = 4
 
 # In every version the header is 128 bytes that begin with the magic and version and end with their checksum.
 HEADER_BYTES = 128
-_HEADER = struct.Struct("<8sHBB4BHHI2Q7QI24x")
+_HEADER = struct.Struct("<8sHBB4BHHI2Q7QIB23x")
 
 # A page: the offset of its first payload, a code for each block, a payload length for each block, a checksum.
 PAGE_BLOCKS = 128
@@ -29,8 +30,8 @@ PAGE_BYTES = PAGE_LENGTHS + 2 * PAGE_BLOCKS + CHECKSUM_BYTES
 FIRST_UNKNOWN_CODE = 8
 
 
-def table_path(directory: Path, slice_: Slice) -> Path:
-    return directory / f"{slice_}{SUFFIX}"
+def table_path(directory: Path, slice_: Slice, base: int = 0) -> Path:
+    return directory / f"{TableKey(slice_, base)}{PARTIAL_SUFFIX if base else SUFFIX}"
 
 
 def page_count(slice_: Slice) -> int:
@@ -53,18 +54,23 @@ class Header(NamedTuple):
     file_bytes: int
     tally: Tally
     payload_checksum: int
+    base: int = 0
+
+    @property
+    def key(self) -> TableKey:
+        return TableKey(self.slice, self.base)
 
     def to_bytes(self) -> bytes:
         mover, other = self.slice
-        identity = MAGIC, VERSION, RULES_IDS[self.rules], LAYOUT, *mover, *other
+        identity = PARTIAL_MAGIC if self.base else MAGIC, VERSION, RULES_IDS[self.rules], LAYOUT, *mover, *other
         shape = other.strip, mover.strip, PAGE_BLOCKS, self.slice.blocks
-        return sealed(_HEADER.pack(*identity, *shape, self.file_bytes, *self.tally, self.payload_checksum))
+        return sealed(_HEADER.pack(*identity, *shape, self.file_bytes, *self.tally, self.payload_checksum, self.base))
 
     @classmethod
     def parse(cls, data: bytes, path: Path) -> "Header":
         if len(data) < HEADER_BYTES:
             raise DamagedTableError(path, "it ends within its header")
-        if not data.startswith(MAGIC):
+        if not data.startswith((MAGIC, PARTIAL_MAGIC)):
             raise DamagedTableError(path, "it does not begin as a table does")
         if not is_sealed(data):
             raise DamagedTableError(path, "its header fails its checksum")
@@ -75,7 +81,7 @@ class Header(NamedTuple):
         slice_ = Slice(Material(*fields[4:6]), Material(*fields[6:8]))
         if max(side.pieces for side in slice_) > 12:
             raise DamagedTableError(path, "its header names an impossible slice")
-        header = cls(list(RULES_IDS)[rules_id], slice_, fields[12], Tally(*fields[13:20]), fields[20])
+        header = cls(list(RULES_IDS)[rules_id], slice_, fields[12], Tally(*fields[13:20]), *fields[20:])
         if header.to_bytes() != data:
             raise DamagedTableError(path, "its header does not fit its slice")
         return header

@@ -28,7 +28,7 @@ def stats(directory: PathLike | None = None, *, rules: Rules | str | None = None
     tables = TableDirectory(directory, rules)
     rows = []
     for slice_ in tables.slices():
-        _, (mover, other), size, tally, _ = tables.open(slice_).header
+        _, (mover, other), size, tally, *_ = tables.open(slice_).header
         counts = tally.positions, tally.win, tally.loss, tally.draw
         rows.append(SliceStats(str(slice_), *mover, *other, *counts, size, f"{tally.digest:016x}"))
     return rows

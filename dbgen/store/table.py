@@ -76,13 +76,13 @@ def close_files() -> None:
 class Table:
     """Reads with `pread`: a mapped file that is cut short would kill the process."""
 
-    def __init__(self, directory: Path, slice_: Slice) -> None:
-        self.path = table_path(directory, slice_)
+    def __init__(self, directory: Path, slice_: Slice, base: int = 0) -> None:
+        self.path = table_path(directory, slice_, base)
         descriptor = _descriptor(self)
         self._header_bytes = descriptor.header
         self.header = Header.parse(descriptor.header, self.path)
-        if self.header.slice != slice_:
-            raise DamagedTableError(self.path, f"it holds the slice {self.header.slice}")
+        if self.header.key != (slice_, base):
+            raise DamagedTableError(self.path, f"it holds the slice {self.header.key}")
         size = os.fstat(descriptor.number).st_size
         if size != self.header.file_bytes:
             raise DamagedTableError(self.path, f"it has {size:,} bytes, not {self.header.file_bytes:,}")

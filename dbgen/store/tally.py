@@ -7,7 +7,10 @@ _WORD = (1 << 64) - 1
 
 
 class Tally(NamedTuple):
-    """Counts over all positions, then counts and digest over the stored ones. Tallies of parts add up."""
+    """Counts over all positions, then counts and digest over the stored ones. Tallies of parts add up.
+
+    A partial table counts what holds as a win, and what is unproved as a loss.
+    """
 
     win: int
     loss: int

@@ -1,4 +1,7 @@
-"""Between a tile's planes and the blocks of its slice's table."""
+"""Between a tile's planes and the blocks of its slice's table.
+
+A partial table is coded as if each position that holds were won, and each that is *unproved* were lost.
+"""
 
 from collections.abc import Iterator
 from itertools import accumulate, groupby
@@ -12,7 +15,7 @@ from dbgen.index.bands import Tile
 from dbgen.index.columns import legal_columns
 from dbgen.index.ranks import list_placements
 from dbgen.kernel.arena import Arena
-from dbgen.kernel.blocks import BLOCK_RUNS
+from dbgen.kernel.blocks import BLOCK_RUNS, load_row, store_row
 from dbgen.kernel.jit import inline, kernel
 from dbgen.kernel.spans import Span, load_word
 from dbgen.kernel.vectors import VECTOR_RUNS, count_set, load, store
@@ -36,7 +39,7 @@ from dbgen.store.tally import Tally
 from dbgen.store.writer import Blocks
 
 # Level 3 saves a twentieth of the build time, and costs 3% in size.
-_ZSTD_LEVEL = 6
+_ZSTD_LEVEL, _PARTIAL_ZSTD_LEVEL = 6, 1
 _BATCH_BLOCKS = 256
 _WIN, _LOSS, _DRAW, _STORED_WIN, _STORED_LOSS, _STORED_DRAW, _DIGEST = range(len(Tally._fields))
 
@@ -53,6 +56,9 @@ class _Grid(NamedTuple):
     chunks: int
     placements: Span  # of the rows
     plane_runs: int
+    one_plane: bool
+    holder_waits: bool
+    is_partial: bool  # else its table is a full one, even if the tile has one plane
 
 
 class _Batch(NamedTuple):
@@ -64,12 +70,13 @@ class _Batch(NamedTuple):
 
 
 def encode_tile(tile: Tile, planes: Span, arena: Arena) -> tuple[Tally, Blocks]:
-    compress = zstandard.ZstdCompressor(level=_ZSTD_LEVEL).compress
+    compress = zstandard.ZstdCompressor(level=_PARTIAL_ZSTD_LEVEL if tile.base else _ZSTD_LEVEL).compress
     grid, batch, frame, keys = _grid(tile, arena), _batch(arena), Frame.new(), arena.take(VECTOR_RUNS)
     numbers, tally = _block_numbers(tile), Span.zeros(len(Tally._fields))
     codes, lengths, payloads = np.empty(len(numbers), np.uint8), np.zeros(len(numbers), "<u2"), []
+    block = arena.take(BLOCK_RUNS, np.uint32)
     for first, count in _batches(len(numbers)):
-        _encode(grid, first, count, planes, frame, keys, batch, tally)
+        _encode(grid, first, count, planes, frame, keys, block, batch, tally)
         codes[first : first + count] = batch.codes.array[:count]
         starts = batch.starts.array[: count + 1].tolist()
         for index in np.flatnonzero(np.diff(starts)).tolist():
@@ -97,7 +104,8 @@ def _grid(tile: Tile, arena: Arena) -> _Grid:
     placements = arena.take(tile.waiter.rows)
     list_placements(*rows, tile.waiter.first_row, tile.waiter.rows, placements)
     along = tile.mover.first_row // columns.strip, columns.strip // 32
-    return _Grid(*columns, *along, rows.pieces, rows.strip, tile.waiter.strips, placements, tile.plane_runs)
+    form = tile.plane_runs, tile.base > 0, tile.holder_waits, tile.table.base > 0
+    return _Grid(*columns, *along, rows.pieces, rows.strip, tile.waiter.strips, placements, *form)
 
 
 def _batch(arena: Arena) -> _Batch:
@@ -111,7 +119,7 @@ def _batches(blocks: int) -> Iterator[tuple[int, int]]:
 
 def _block_numbers(tile: Tile) -> np.ndarray:
     """In the table, of the tile's blocks."""
-    chunks, strips = (band.first_row // band.material.strip + np.arange(band.strips) for band in tile)
+    chunks, strips = (band.first_row // band.material.strip + np.arange(band.strips) for band in tile[:2])
     return (strips[:, None] * tile.waiter.material.strips + chunks).reshape(-1)
 
 
@@ -159,17 +167,22 @@ def _tally_stored(
 
 @kernel
 def _encode(
-    grid: _Grid, first: int, count: int, planes: Span, frame: Frame, keys: Span, batch: _Batch, tally: Span
+    grid: _Grid, first: int, count: int, planes: Span, frame: Frame, keys: Span, block: Span, batch: _Batch, tally: Span
 ) -> None:
     runs = grid.height * grid.width
     batch.starts[0] = 0
     for index in range(count):
         rows, cells = _frame_block(grid, first + index, index == 0, frame)
         lost = planes + (first + index) * runs
-        not_won = lost + grid.plane_runs
         positions, losses, not_wins = 0, 0, 0
         for row in range(grid.height):
-            positions += count_set(legal_columns(frame.masks, rows[row], grid.row_pieces))
+            legal = legal_columns(frame.masks, rows[row], grid.row_pieces)
+            positions += count_set(legal)
+            if grid.holder_waits:
+                store_row(block + row * grid.width, grid.width, legal ^ load_row(lost + row * grid.width, grid.width))
+        if grid.holder_waits:
+            lost = block
+        not_won = lost if grid.one_plane else lost + grid.plane_runs
         for at in range(0, runs, 2):
             losses += popcount(load_word(lost + at))
             not_wins += popcount(load_word(not_won + at))
@@ -203,9 +216,12 @@ def _decode(
             return index
         unpack(code, batch.packed + start, frame.stored, runs, cells, block, block + BLOCK_RUNS)
         _tally_stored(grid, frame, rows, cells, block, block + BLOCK_RUNS, keys, tally)
-        for plane in range(2 if overwrite else 0):
+        for plane in range((2 - grid.one_plane) * overwrite):
+            source = block + (plane + grid.holder_waits) * BLOCK_RUNS
             target = planes + plane * grid.plane_runs + (first + index) * runs
             for at in range(0, runs, VECTOR_RUNS):
-                kept = load(target + at) & ~load(frame.stored + at)
-                store(target + at, kept | load(block + plane * BLOCK_RUNS + at))
+                stored, cells_set = load(frame.stored + at), load(source + at)
+                if grid.is_partial and grid.holder_waits:
+                    cells_set ^= stored
+                store(target + at, load(target + at) & ~stored | cells_set)
     return count

@@ -28,7 +28,7 @@ class Blocks(NamedTuple):
             start = end
 
 
-def write_table(stream: BinaryIO, rules: Rules, slice_: Slice, contents: Iterable[Tally | Blocks]) -> None:
+def write_table(stream: BinaryIO, rules: Rules, slice_: Slice, contents: Iterable[Tally | Blocks], base: int = 0) -> None:
     """The blocks must cover the slice in order; the tallies may come at any point."""
     pages = page_count(slice_)
     codes, lengths = np.zeros((pages, PAGE_BLOCKS), np.uint8), np.zeros((pages, PAGE_BLOCKS), "<u2")
@@ -52,4 +52,4 @@ def write_table(stream: BinaryIO, rules: Rules, slice_: Slice, contents: Iterabl
         stream.write(sealed(offset.to_bytes(8, "little") + codes[number].tobytes() + lengths[number].tobytes(), number))
         offset += size
     stream.seek(0)
-    stream.write(Header(rules, slice_, offset, Tally.total(tallies), checksum).to_bytes())
+    stream.write(Header(rules, slice_, offset, Tally.total(tallies), checksum, base).to_bytes())

@@ -16,6 +16,7 @@ _CSV_COLUMNS = ("mover_men", "mover_kings", "other_men", "other_kings", "positio
 def register(commands: Commands) -> None:
     build = add_command(commands, "build", _build, "Build the tables that are missing or damaged.")
     build.add_argument("--pieces", type=int, metavar="N", help="every slice of up to N pieces")
+    build.add_argument("--partial", type=int, metavar="M", help="also the partial tables of N+1 to M pieces")
     build.add_argument("--max-per-side", type=int, metavar="K", help="of those, only the ones with at most K a side")
     build.add_argument("--slice", action="append", default=[], help="such as 2m1k-0m3k, with what it depends on")
     add_threads(build)
@@ -52,6 +53,7 @@ def _build(arguments: Namespace) -> int:
     request = {
         "max_per_side": arguments.max_per_side,
         "slices": arguments.slice,
+        "partial": arguments.partial,
         "rules": arguments.rules,
         "threads": arguments.threads,
     }
