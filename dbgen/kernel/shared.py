@@ -8,7 +8,7 @@ from llvmlite import ir
 from numba import boolean, int64, void
 
 from dbgen.kernel.emit import I8, I32, call_llvm, operation
-from dbgen.kernel.spans import WORDS
+from dbgen.kernel.spans import RUNS, WORDS
 
 
 @operation(int64(WORDS))
@@ -47,10 +47,13 @@ def finish_loads(builder: Any) -> None:
     builder.fence("acquire")
 
 
-@operation(void(WORDS))
-def prefetch(builder: Any, word: Any) -> None:
-    address = builder.bitcast(word, I8.as_pointer())
+def _prefetch(builder: Any, item: Any) -> None:
+    """Ask for the memory of an item, which need not exist."""
+    address = builder.bitcast(item, I8.as_pointer())
     call_llvm(builder, "llvm.prefetch.p0", ir.VoidType(), address, I32(0), I32(3), I32(1))
+
+
+prefetch, prefetch_runs = operation(void(WORDS))(_prefetch), operation(void(RUNS))(_prefetch)
 
 
 class Callback:

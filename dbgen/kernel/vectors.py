@@ -11,7 +11,7 @@ from llvmlite import ir
 from numba import boolean, int64, types, void
 from numba.extending import lower_builtin, models, register_model, type_callable
 
-from dbgen.kernel.emit import I32, I64, call_llvm, operation
+from dbgen.kernel.emit import I8, I32, I64, call_llvm, operation
 from dbgen.kernel.spans import RUNS
 
 Vector = Any
@@ -82,6 +82,16 @@ def repeat(builder: Any, word: Any) -> Any:
 def widen(builder: Any, word: Any) -> Any:
     """The word, then zeros."""
     return _in_first_word(builder, word)
+
+
+@operation(_VECTOR(int64, int64))
+def runs_where(builder: Any, chosen: Any, run: Any) -> Any:
+    """Run n is `run` if bit n of `chosen` is set, and else 0."""
+    eight_runs = ir.VectorType(I32, VECTOR_RUNS)
+    first = builder.insert_element(ir.Constant(eight_runs, None), builder.trunc(run, I32), I32(0))
+    everywhere = builder.shuffle_vector(first, first, ir.Constant(eight_runs, None))
+    bits = builder.bitcast(builder.trunc(chosen, I8), ir.VectorType(ir.IntType(1), VECTOR_RUNS))
+    return builder.bitcast(builder.select(bits, everywhere, ir.Constant(eight_runs, None)), _FOUR_WORDS)
 
 
 @operation(int64(_VECTOR))

@@ -17,13 +17,14 @@ working row says, for each column of what is left of the other side, what jumpin
 import numpy as np
 
 from dbgen.index.columns import MASK_RUNS, occupying
+from dbgen.index.material import STRIP
 from dbgen.index.ranks import king_rank, kings_of, men_of, squares_of
 from dbgen.kernel.arena import Arena
 from dbgen.kernel.blocks import fill
 from dbgen.kernel.jit import inline, kernel
-from dbgen.kernel.shared import atomic_load
+from dbgen.kernel.shared import atomic_load, prefetch_runs
 from dbgen.kernel.spans import Span, load_word, store_word
-from dbgen.kernel.vectors import VECTOR_RUNS, any_set, load, repeat, store
+from dbgen.kernel.vectors import VECTOR_RUNS, any_set, load, repeat, runs_where, store
 from dbgen.kernel.words import deposit, extract, lowest_bit, popcount, turn
 from dbgen.retro.patch import Planes
 from dbgen.retro.reach import MAX_VICTIMS
@@ -60,6 +61,10 @@ from dbgen.rules.moves import exposed
 # tried, first with a man on it and then with a king. KEY and ROW locate the placement after that jump.
 _WINDOW, _SQUARE, _IS_KING, _TAKEN, _UNTRIED, _OVER, _NEXT_VICTIM, _STARTED, _KEY, _ROW = range(10)
 _FRAME_FIELDS = 10
+# A tile's strips lie a power of two apart and share cache sets, so several rows are written to each at a time.
+_ROWS_AT_ONCE = 16
+# Neighbouring rows lead to neighbouring rows, which lie this many runs on.
+_LOOKAHEAD = 4 * VECTOR_RUNS
 
 
 def _landings() -> np.ndarray:
@@ -77,7 +82,7 @@ _LANDING = _landings()  # [square, over]
 def seed_captures(side: Side, windows: Windows, continues: bool, tile: Planes, arena: Arena, stop: Span) -> None:
     """For a column side of two pieces or more."""
     depths = min(windows.table[MEN] + windows.table[KINGS], MAX_VICTIMS + 1)
-    working = arena.take(depths * windows.widest * WORKING_RUNS, np.uint32)
+    working = arena.take((_ROWS_AT_ONCE + depths) * windows.widest * WORKING_RUNS, np.uint32)
     _seed_captures(side, windows, continues, tile, arena.take(depths * _FRAME_FIELDS), working, stop)
 
 
@@ -94,21 +99,23 @@ def seed_last_captures(side: Side, tile: Planes) -> None:
 def _seed_captures(
     side: Side, windows: Windows, continues: bool, tile: Planes, frames: Span, working: Span, stop: Span
 ) -> None:
-    strips, rows = windows.table[STRIPS], side.shape.rows
-    for row in range(rows):
+    strips, rows, pitch = windows.table[STRIPS], side.shape.rows, windows.widest * WORKING_RUNS
+    for first_row in range(0, rows, _ROWS_AT_ONCE):
         if atomic_load(stop):
             return
-        placement = side.placements[row]
-        pieces = squares_of(placement)
-        fill(working, strips * WORKING_RUNS, 0)
-        while pieces:
-            _search_jumps(side.sources, windows, continues, placement, lowest_bit(pieces), frames, working)
-            pieces &= pieces - 1
+        for row in range(_ROWS_AT_ONCE):
+            placement, found = side.placements[first_row + row], working + row * pitch
+            pieces = squares_of(placement)
+            fill(found, strips * WORKING_RUNS, 0)
+            while pieces:
+                _search_jumps(side.sources, windows, continues, placement, lowest_bit(pieces), frames, found)
+                pieces &= pieces - 1
         for strip in range(strips):
-            found, cell = working + strip * WORKING_RUNS, (strip * rows + row) * VECTOR_RUNS
-            holds = load(found + HOLDS)
-            store(tile.lost + cell, load(found + WINS) | load(found + CAPTURES) & ~holds)
-            store(tile.not_won + cell, holds)
+            for row in range(_ROWS_AT_ONCE):
+                found = working + row * pitch + strip * WORKING_RUNS
+                holds, cell = load(found + HOLDS), (strip * rows + first_row + row) * VECTOR_RUNS
+                store(tile.lost + cell, load(found + WINS) | load(found + CAPTURES) & ~holds)
+                store(tile.not_won + cell, holds)
 
 
 @inline
@@ -150,8 +157,12 @@ def _search_jumps(
         elif depth:
             parent = frame + -_FRAME_FIELDS
             if _finish_row(sources, windows, parent, frame, found):
-                link = link_of(windows, parent[_WINDOW], parent[_OVER], parent[_NEXT_VICTIM] - 1)
-                _carry_back(sources, windows, link, found, found + -pitch)
+                took_king = parent[_NEXT_VICTIM] - 1
+                link = link_of(windows, parent[_WINDOW], parent[_OVER], took_king)
+                if took_king and windows.table[frame[_WINDOW] * WINDOW_FIELDS + KINGS] == 0:
+                    _carry_back_only_king(sources, windows, parent, link, found, found + -pitch)
+                else:
+                    _carry_back(sources, windows, link, found, found + -pitch)
             frame, found, depth = parent, found + -pitch, depth - 1
         else:
             return
@@ -198,6 +209,7 @@ def _finish_row(sources: Sources, windows: Windows, parent: Span, frame: Span, f
                 wins, holds = repeat(0), ~occupying(masks, landing) & repeat(-1 if sources.attacking else 0)
             else:
                 wins, holds = repeat(0), load(lost)
+            prefetch_runs(lost + _LOOKAHEAD)
             if started:
                 stops, free = ~load(found + CAPTURES), ~occupying(masks, landing)
                 wins, holds = wins & stops | load(found + WINS) & free, holds & stops | load(found + HOLDS) & free
@@ -223,6 +235,22 @@ def _carry_back(sources: Sources, windows: Windows, link: Span, smaller: Span, f
         _apply(splice, load_word(source + HOLDS), found + HOLDS)
         if sources.two_planes:
             _apply(splice, load_word(source + WINS), found + WINS)
+
+
+@inline
+def _carry_back_only_king(
+    sources: Sources, windows: Windows, frame: Span, link: Span, smaller: Span, found: Span
+) -> None:
+    """Each column of the smaller window is a whole run of this one, where splices would move two bits at a time."""
+    window = windows.table + frame[_WINDOW] * WINDOW_FIELDS
+    slot = VECTOR_RUNS * window[FIRST_STRIP] - STRIP * windows.table[link[CHILD] * WINDOW_FIELDS + FIRST_STRIP]
+    victim = turn(1 << frame[_OVER])
+    for _ in range(window[STRIPS]):
+        run = smaller + (slot >> 8) * WORKING_RUNS + (slot >> 5 & 7)
+        store(found + HOLDS, load(found + HOLDS) | runs_where(run[HOLDS] >> (slot & 31), victim))
+        if sources.two_planes:
+            store(found + WINS, load(found + WINS) | runs_where(run[WINS] >> (slot & 31), victim))
+        slot, found = slot + VECTOR_RUNS, found + WORKING_RUNS
 
 
 @inline
