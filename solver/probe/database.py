@@ -19,6 +19,7 @@ from dbgen.store.reader import BlockCache, slice_of
 from dbgen.store.table import close_files
 from dbgen.units import parse_size
 from solver.position import Move, Position
+from solver.probe.given import PositionLike, as_position
 from solver.probe.lines import RatedMove, Rater
 from solver.probe.slices import by_slice
 from solver.value import Value
@@ -50,7 +51,8 @@ def open_database(
 class Database:
     """Made by `open_database`. Any number of threads may use it. Values are for the side to move.
 
-    Whatever needs a table raises DamagedTableError if it is damaged, and sees tables built after opening.
+    A position may be given as its FEN. Whatever needs a table raises DamagedTableError if it is damaged, and sees
+    tables built after opening.
     """
 
     def __init__(self, directory: TableDirectory, cache_bytes: int, progress: bool) -> None:
@@ -81,8 +83,9 @@ class Database:
     ) -> None:
         self.close()
 
-    def probe(self, position: Position) -> Value:
+    def probe(self, position: PositionLike) -> Value:
         """Raises MissingTableError if the tables do not cover the position."""
+        position = as_position(position)
         masks = np.array([[position.black], [position.white], [position.kings]], np.uint32)
         (score,) = self._scores(masks[0], masks[1], masks[2], np.array([position.black_to_move])).tolist()
         if score == MISSING:
@@ -90,10 +93,10 @@ class Database:
         return Value.from_score(score)
 
     @overload
-    def get(self, position: Position) -> Value | None: ...
+    def get(self, position: PositionLike) -> Value | None: ...
     @overload
-    def get(self, position: Position, default: Default) -> Value | Default: ...
-    def get(self, position: Position, default: object = None) -> object:
+    def get(self, position: PositionLike, default: Default) -> Value | Default: ...
+    def get(self, position: PositionLike, default: object = None) -> object:
         """As `probe`, but gives `default` beyond the tables. Damage still raises."""
         try:
             return self.probe(position)
@@ -132,17 +135,18 @@ class Database:
                     raise type(error)(f"at index {index}: {error}") from None
         return scores.reshape(shape)
 
-    def moves(self, position: Position) -> list[RatedMove]:
+    def moves(self, position: PositionLike) -> list[RatedMove]:
         """Every legal move, best first: quickest wins, draws, then slowest losses. Ties go to the lowest squares."""
-        return self._rater.moves(position)
+        return self._rater.moves(as_position(position))
 
-    def conversion(self, position: Position) -> int | None:
+    def conversion(self, position: PositionLike) -> int | None:
         """That of the best move; 0 if there is no move, and None for a draw."""
+        position = as_position(position)
         return self._rater.conversion(position, self.probe(position))
 
-    def line(self, position: Position) -> list[Move]:
+    def line(self, position: PositionLike) -> list[Move]:
         """Best moves to the end of the game or, for a draw, a short sample that holds it."""
-        return self._rater.line(position)
+        return self._rater.line(as_position(position))
 
     def sample(self, slice_name: str, count: int, seed: int = 0) -> "Sample":
         """Positions of a slice such as "2m1k-0m3k", uniform and with replacement, either colour to move.
