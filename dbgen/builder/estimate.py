@@ -1,10 +1,14 @@
 """What a build will take, worked out at once from the slices alone. Nothing here is compiled."""
 
+import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
+from dbgen.builder.leftovers import working_bytes
 from dbgen.errors import ResourceError
 from dbgen.index.material import Slice
+from dbgen.machine import free_memory
 from dbgen.units import format_seconds, format_size
 
 # Python, Numba, the compiler on a first run, and one thread's scratch.
@@ -18,6 +22,8 @@ _WORKING_BYTES_A_POSITION = 0.03
 _SMALL_BUILD_BYTES_A_POSITION, _SMALL_BUILD_MOST_BYTES = 0.1, 4 << 30
 # A patch cannot be cut. With its scratch and the tiles that it reads, a task takes this for each of its cells.
 _BYTES_A_PATCH_CELL = 1.8
+_MEASURED_THREADS = 2
+_SHARE_OF_FREE_MEMORY = 0.6
 
 
 @dataclass(frozen=True)
@@ -32,14 +38,19 @@ class Estimate:
     memory_bytes: int
     """The least that will do."""
     seconds: float
+    """If every thread has a core and adds as much as the first."""
     threads: int
 
     def __str__(self) -> str:
+        time = f"about {format_seconds(self.seconds)} on {self.threads} thread{'s' * (self.threads > 1)}"
+        if self.threads > _MEASURED_THREADS:
+            alone = format_seconds(self.seconds * self.threads)
+            time += f" at best: {alone} on one, and no more than {_MEASURED_THREADS} have been measured"
         return (
             f"positions  {self.positions:,} in {self.slices:,} slices\n"
             f"disk       about {format_size(self.table_bytes)} of tables, {format_size(self.disk_bytes)} at the peak\n"
             f"memory     about {format_size(self.memory_bytes)} at least\n"
-            f"time       about {format_seconds(self.seconds)} on {self.threads} thread{'s' * (self.threads > 1)}"
+            f"time       {time}"
         )
 
 
@@ -56,6 +67,19 @@ def estimate_slices(missing: Sequence[Slice], threads: int) -> Estimate:
 def require_memory(needs: Estimate, memory: int) -> None:
     if needs.memory_bytes > memory:
         raise ResourceError(f"this build does not fit in {format_size(memory)} of memory:\n{needs}")
+
+
+def default_memory() -> int:
+    return int(free_memory() * _SHARE_OF_FREE_MEMORY)
+
+
+def require_room(needs: Estimate, path: Path, memory: int | None) -> None:
+    """The directory need not exist yet."""
+    if memory is not None:
+        require_memory(needs, memory)
+    disk = shutil.disk_usage(next(filter(Path.exists, (path, *path.parents)))).free + working_bytes(path)
+    if needs.disk_bytes > disk:
+        raise ResourceError(f"this build does not fit in the {format_size(disk)} that is free in {path}:\n{needs}")
 
 
 def _table_bytes(slice_: Slice) -> float:

@@ -1,6 +1,8 @@
 """From what a caller gives as `scheduler` to a Dask client."""
 
 import logging
+import shlex
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
@@ -19,7 +21,8 @@ def connected(scheduler: "str | Client") -> Iterator["Client"]:
     try:
         from distributed import Client
     except ImportError:
-        raise ClusterError("a cluster needs Dask; `pip install 'crownhead[cluster]'` installs it") from None
+        command = f"{shlex.quote(sys.executable)} -m pip install distributed"
+        raise ClusterError(f"a cluster needs Dask, the extra [cluster]; `{command}` installs it") from None
     if isinstance(scheduler, Client):
         if scheduler.asynchronous:
             raise InputError("the client must not be asynchronous")

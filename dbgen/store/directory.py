@@ -2,6 +2,7 @@
 
 import os
 import shlex
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -14,6 +15,9 @@ from dbgen.store.layout import SUFFIX
 from dbgen.store.table import Table
 
 PathLike = str | os.PathLike[str]
+
+# An ordinary machine builds the first in seconds and the second within an hour, but no more.
+_FIRST_PIECES, _MOST_ADVISED_PIECES = 6, 8
 
 
 class TableDirectory:
@@ -48,10 +52,30 @@ class TableDirectory:
             raise RulesMismatchError(f"{table.path} follows the {table.header.rules} rules, not {self.rules}")
         return table
 
+    def require(self, slices: Iterable[Slice]) -> None:
+        """Names the largest that is missing, so that the advice need be followed only once."""
+        if absent := set(slices).difference(self.slices()):
+            raise self.missing(max(absent, key=lambda each: each.build_order))
+
     def missing(self, slice_: Slice) -> MissingTableError:
+        command = self.build_command(slice_.pieces)
+        advice = f"`{command}` would build it"
+        if slice_.pieces > _MOST_ADVISED_PIECES:
+            advice = (
+                "`crownhead prove` searches from a position beyond the tables. "
+                f"Those of {slice_.pieces} pieces are too large for an ordinary machine: see `{command} --dry-run`"
+            )
+        cause = "" if self.path.exists() else f", as {self.path} does not exist"
+        return MissingTableError(f"there is no table for {slice_}{cause}; {advice}")
+
+    def no_tables(self) -> str:
+        """What to say of a directory that holds none."""
+        where = f" in {self.path}" if self.path.exists() else f", as {self.path} does not exist"
+        return f"there are no tables{where}; `{self.build_command(_FIRST_PIECES)}` makes some"
+
+    def build_command(self, pieces: int) -> str:
         rules = "" if self.rules is Rules.ENGLISH else f" --rules {self.rules}"
-        command = f"crownhead build --pieces {slice_.pieces}{rules} --db {shlex.quote(str(self.path))}"
-        return MissingTableError(f"there is no table for {slice_}; `{command}` would build it")
+        return f"crownhead build --pieces {pieces}{rules} --db {shlex.quote(str(self.path))}"
 
     def _stored_rules(self) -> Rules | None:
         for slice_ in self.slices():

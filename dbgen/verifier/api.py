@@ -3,12 +3,12 @@
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
 
 from dbgen.errors import DamagedTableError, InputError, MissingTableError, RulesMismatchError
-from dbgen.index.material import Slice
+from dbgen.index.material import Slice, slices_up_to
 from dbgen.machine import free_memory, thread_count
 from dbgen.progress import progress_bar
 from dbgen.rules.ruleset import Rules
@@ -35,6 +35,10 @@ class Verification:
     """Positions that the deep check compared with their moves."""
     unchecked: list[str]
     """Slices that the deep check could not finish, because their moves lead to a missing or damaged table."""
+    pieces: int = 0
+    """Of the largest table."""
+    missing: list[str] = field(default_factory=list)
+    """Slices of up to `pieces` that have no table. A build may have left them out on purpose, so `ok` ignores them."""
 
     @property
     def ok(self) -> bool:
@@ -60,7 +64,7 @@ def verify(
     run = _Run(TableDirectory(directory, rules), thread_count(threads), progress)
     slices = run.tables.slices()
     if not slices:
-        raise MissingTableError(f"there are no tables in {run.tables.path}; `crownhead build --pieces 6` makes some")
+        raise MissingTableError(run.tables.no_tables())
     sound = dict(run.each("Checking", {each: each.positions for each in slices}, run.check_table))
     checked: dict[Slice, int] = {}
     if deep:
@@ -71,7 +75,10 @@ def verify(
             return check_consistency(sound[each], blocks, quotas[each], seed, run.stop)
 
         checked = dict(run.each("Comparing moves", quotas, check_moves))
+    pieces, present = slices[-1].pieces, set(slices)
     return Verification(
+        pieces=pieces,
+        missing=[str(each) for each in slices_up_to(pieces) if each not in present],
         tables=len(slices),
         damaged=list(run.damaged.values()),
         unreferenced=[str(each) for each in sound if reference(run.tables.rules, each) is None],

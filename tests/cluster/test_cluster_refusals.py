@@ -45,7 +45,7 @@ def test_text_that_is_no_address(cli, tmp_path, address):
 def test_without_dask_the_message_says_how_to_install_it(words):
     script = "import sys; sys.modules['distributed'] = None; from solver.cli.main import main; sys.exit(main())"
     process = python("-c", script, *words, "--scheduler", "not needed")
-    assert process.returncode == 1 and "pip install 'crownhead[cluster]'" in process.stderr
+    assert process.returncode == 1 and "-m pip install distributed" in process.stderr
     assert "Traceback" not in process.stderr
 
 
