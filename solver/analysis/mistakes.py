@@ -25,6 +25,12 @@ class Mistake:
     line: tuple[Move, ...]
 
 
+class Review(NamedTuple):
+    mistakes: list[Mistake]
+    judged: int
+    """The moves that are proved either to change the value or to keep it."""
+
+
 class _Known(NamedTuple):
     result: Result
     proof_line: tuple[Move, ...] = ()
@@ -39,18 +45,23 @@ _FOR_THE_OTHER_SIDE = {
 
 
 def find_mistakes(game: Game, database: Database, seconds: float = 0) -> list[Mistake]:
-    """Those of the main line, in order."""
+    return review(game, database, seconds).mistakes
+
+
+def review(game: Game, database: Database, seconds: float = 0) -> Review:
+    """Of the main line, in order."""
     positions = game.positions()
     known = _table_values(positions, database)
     if seconds and game.plies:
         _prove_backwards(positions, known, database, seconds)
-    mistakes = []
+    mistakes, sound = [], 0
     for index, position in enumerate(positions[:-1]):
         before, left = known[index].result, _turned(known[index + 1].result)
         if min(_scores(before)) > max(_scores(left)):
             line = _right_line(position, known[index].proof_line, database)
             mistakes.append(Mistake(index, position, before, left, line))
-    return mistakes
+        sound += max(_scores(before)) <= min(_scores(left))
+    return Review(mistakes, len(mistakes) + sound)
 
 
 def _table_values(positions: list[Position], database: Database) -> list[_Known]:

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any
 import solver
 from dbgen.errors import InputError
 from dbgen.units import format_seconds
+from solver.cli.files import CERTIFICATE, declare_files
 from solver.cli.options import Commands, add_command, add_json, seconds, size
-from solver.cli.output import prepare_stdout, printable
-from solver.cli.proving import describe, half_of_memory, require_writable
+from solver.cli.output import printable
+from solver.cli.proving import describe, half_of_memory, require_writable, warn_without_tables
 from solver.cli.status import ANSWERED
 from solver.position import Position
 
@@ -36,6 +37,7 @@ def register(commands: Commands) -> None:
     export.add_argument("--time", type=seconds, metavar="T", help="for each leaf that must be proved again")
     export.add_argument("--memory", type=size, metavar="SIZE", help="such as 8G (default: 60%% of what is free)")
     add_json(export)
+    declare_files(export, writes={"certificate": CERTIFICATE})
 
 
 def _add_position(parser: ArgumentParser, default: str) -> None:
@@ -81,6 +83,7 @@ def _export(arguments: Namespace) -> int:
         solver.open_database(arguments.db, rules=rules, cache=half) as database,
         solver.open_campaign(arguments.campaign, database) as campaign,
     ):
+        warn_without_tables(database)
         certificate = campaign.export(position, seconds=arguments.time, memory=half, progress=True)
     certificate.save(arguments.certificate)
     if arguments.json:
@@ -94,7 +97,6 @@ def _export(arguments: Namespace) -> int:
 
 def print_report(report: "Report", as_json: bool, index: int, extra: dict[str, Any]) -> None:
     facts = report.as_json() | extra
-    prepare_stdout(None)
     print(json.dumps(facts) if as_json else "\n" * bool(index) + _as_text(report, facts))
 
 

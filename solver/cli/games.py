@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, BinaryIO
 
 import solver
 from dbgen.errors import CrownheadError
+from solver.cli.files import PDN, declare_files
 from solver.cli.options import Commands, add_command, add_json, seconds
-from solver.cli.output import output_file, prepare_stdout, printable
+from solver.cli.output import output_file, printable
 from solver.cli.status import ANSWERED, status_of, worse
 from solver.errors import PdnError, quoted
 from solver.result import Result
@@ -25,10 +26,12 @@ def register(commands: Commands) -> None:
     annotate = add_command(commands, "annotate", _annotate, "Mark each move that changed the value of a game.")
     _add_source(annotate)
     annotate.add_argument("-o", "--output", metavar="OUT.pdn", help="default: standard output")
+    declare_files(annotate, reads=["file"], writes={"output": PDN})
 
     audit = add_command(commands, "audit", _audit, "Check the results that games and problems state.")
     _add_source(audit)
     add_json(audit)
+    declare_files(audit, reads=["file"])
 
 
 def _add_source(parser: ArgumentParser) -> None:
@@ -40,37 +43,40 @@ def _add_source(parser: ArgumentParser) -> None:
 
 def _annotate(arguments: Namespace) -> int:
     from solver.analysis.annotate import describe, mark_mistakes
-    from solver.analysis.mistakes import find_mistakes
+    from solver.analysis.mistakes import review
 
-    prepare_stdout(arguments.file)
-    status, number, marked = ANSWERED, 0, 0
+    status, moves, judged_moves, marked = ANSWERED, 0, 0, 0
+    tally: Counter[str] = Counter()
     with (
         solver.open_database(arguments.db, rules=arguments.rules, progress=True) as database,
-        output_file(arguments.output, arguments.file) as stream,
+        output_file(arguments.output) as stream,
     ):
         for number, game in enumerate(solver.read_games(arguments.file, database.rules), 1):
             if isinstance(game, PdnError):
                 _tell(f"crownhead: {game}; {'copied as it is' if game.text else 'left out'}")
                 status = worse(status, status_of(game))
+                tally["failed"] += 1
                 _write(stream, game.text + "\n" if game.text else "")
                 continue
             try:
-                mistakes = find_mistakes(game, database, arguments.time)
+                mistakes, judged = review(game, database, arguments.time)
+                tally["judged" if judged else "beyond the tables" if game.plies else "with no moves"] += 1
             except CrownheadError as error:
                 _tell(f"crownhead: {_name(number, game)} is not annotated: {error}")
-                status, mistakes = worse(status, status_of(error)), []
+                status, mistakes, judged = worse(status, status_of(error)), [], 0
+                tally["failed"] += 1
             for mistake in mistakes:
                 _tell(f"{_name(number, game)}: {game.label(mistake.index)} {describe(mistake)}")
             mark_mistakes(game, mistakes)
-            marked += len(mistakes)
+            moves, judged_moves, marked = moves + len(game.plies), judged_moves + judged, marked + len(mistakes)
             _write(stream, solver.format_game(game))
-        _tell(f"{_counted(marked, 'move')} changed the value in {_counted(number, 'game')}.{_reach(database)}")
+        verdict = f"Of {_counted(moves, 'move')}, {judged_moves:,} could be judged and {marked:,} changed the value."
+        _tell(f"{_games(tally)} {verdict}{_reach(database)}")
     return status
 
 
 def _audit(arguments: Namespace) -> int:
-    prepare_stdout(arguments.file)
-    status, number = ANSWERED, 0
+    status = ANSWERED
     tally: Counter[str] = Counter()
     with solver.open_database(arguments.db, rules=arguments.rules) as database:
         for number, game in enumerate(solver.read_games(arguments.file, database.rules), 1):
@@ -89,8 +95,7 @@ def _audit(arguments: Namespace) -> int:
             tally[_outcome(found)] += 1
             record = json.dumps(_as_json(event, found)) if arguments.json else printable(_as_text(number, event, found))
             print(record, flush=True)
-        counts = "".join(f", {count:,} {outcome}" for outcome, count in tally.most_common())
-        _tell(f"{_counted(number, 'game')}{counts}.{_reach(database) if tally['beyond the tables'] else ''}")
+        _tell(f"{_games(tally)}{_reach(database) if tally['beyond the tables'] else ''}")
     return status
 
 
@@ -116,6 +121,11 @@ def _name(number: int, game: "Game") -> str:
     return f"game {number} ({quoted(event)})" if event else f"game {number}"
 
 
+def _games(tally: Counter[str]) -> str:
+    counts = "".join(f", {count:,} {outcome}" for outcome, count in tally.most_common())
+    return f"{_counted(tally.total(), 'game')}{counts}."
+
+
 def _counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
@@ -123,9 +133,10 @@ def _counted(count: int, noun: str) -> str:
 def _reach(database: "solver.Database") -> str:
     from solver.probe.database import blocks_of
 
-    if pieces := blocks_of(database).most_pieces:
-        return f" The tables reach {pieces} pieces."
-    return f" There are no tables in {database.path}; `crownhead build --pieces 6` makes some."
+    blocks = blocks_of(database)
+    if blocks.most_pieces:
+        return f" The tables reach {blocks.most_pieces} pieces."
+    return f" Note that {blocks.directory.no_tables()}."
 
 
 def _tell(message: str) -> None:

@@ -1,6 +1,5 @@
-"""Where results go: files that appear whole and spare the input, and text that stays text."""
+"""Where results go: files that appear whole, and text that stays text."""
 
-import io
 import os
 import stat
 import sys
@@ -28,26 +27,16 @@ def csv_cell(text: str) -> str:
     return '"' + apostrophe + text.replace('"', '""') + '"' if text else ""
 
 
-def prepare_stdout(source: str | None) -> None:
-    """Refuse to append to the file being read, which would never end, and let any character be printed."""
-    if source is not None and _is_same_file(_status(source), _stream_status(sys.stdout)):
-        raise InputError(f"standard output is {printable(source)}, which is being read")
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
-
-
 @contextmanager
-def output_file(name: str | None, source: str | None = None) -> Iterator[BinaryIO]:
-    """The named file, or standard output for None and `-`. It is never `source`, under any name."""
+def output_file(name: str | None) -> Iterator[BinaryIO]:
+    """The named file, or standard output for None and `-`."""
     if name is None or name == "-":
         sys.stdout.flush()
         yield sys.stdout.buffer
         return
     from dbgen.store.files import atomic_write
 
-    existing = _status(name)
-    if source is not None and _is_same_file(existing, _status(source)):
-        raise InputError(f"{printable(name)} is the input; write to another file")
+    existing = file_status(name)
     with ExitStack() as stack:
         try:
             if existing and not stat.S_ISREG(existing.st_mode):
@@ -63,23 +52,17 @@ def output_file(name: str | None, source: str | None = None) -> Iterator[BinaryI
 
 def is_regular_file(source: str) -> bool:
     """Nobody waits at the other end of one, as at a pipe or a terminal."""
-    status = _status(source)
+    status = stream_status(sys.stdin) if source == "-" else file_status(source)
     return status is not None and stat.S_ISREG(status.st_mode)
 
 
-def _status(name: str) -> os.stat_result | None:
-    if name == "-":
-        return _stream_status(sys.stdin)
+def file_status(name: str) -> os.stat_result | None:
     with suppress(OSError):
         return os.stat(name)
     return None
 
 
-def _stream_status(stream: object) -> os.stat_result | None:
+def stream_status(stream: object) -> os.stat_result | None:
     with suppress(OSError, AttributeError):
         return os.fstat(stream.fileno())  # type: ignore[attr-defined]
     return None
-
-
-def _is_same_file(one: os.stat_result | None, two: os.stat_result | None) -> bool:
-    return one is not None and two is not None and stat.S_ISREG(one.st_mode) and os.path.samestat(one, two)

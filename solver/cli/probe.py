@@ -1,13 +1,13 @@
 """`crownhead probe`: its arguments."""
 
-import os
 from argparse import Namespace
 from contextlib import ExitStack, suppress
 
 import solver
 from dbgen.errors import InputError
+from solver.cli.files import PDN, SVG, declare_files
 from solver.cli.options import Commands, add_command, add_json
-from solver.cli.output import output_file, prepare_stdout
+from solver.cli.output import output_file
 
 
 def register(commands: Commands) -> None:
@@ -23,18 +23,17 @@ def register(commands: Commands) -> None:
     parser.add_argument("--pdn", metavar="FILE", help="save the lines as PDN")
     parser.add_argument("--svg", metavar="FILE", help="save a picture of one position, with arrows for the best play")
     parser.add_argument("--bottom", choices=["white", "black"], default="white", help="of pictures (default: white)")
+    declare_files(parser, reads=["file"], writes={"pdn": PDN, "svg": SVG})
 
 
 def _probe(arguments: Namespace) -> int:
     _check_usage(arguments)
     from solver.cli.probing import Probing
 
-    prepare_stdout(arguments.file)
     with suppress(_NothingToSave), ExitStack() as stack:
         database = stack.enter_context(solver.open_database(arguments.db, rules=arguments.rules, progress=True))
         pdn, svg = (
-            None if name is None else stack.enter_context(output_file(name, arguments.file))
-            for name in (arguments.pdn, arguments.svg)
+            None if name is None else stack.enter_context(output_file(name)) for name in (arguments.pdn, arguments.svg)
         )
         probing = Probing(arguments, database, pdn, svg)
         probing.run()
@@ -54,5 +53,3 @@ def _check_usage(arguments: Namespace) -> None:
         raise InputError("--svg draws one position: give one FEN, and no --file")
     if "-" in (arguments.pdn, arguments.svg):
         raise InputError("--pdn and --svg need a file name, as the answers go to standard output")
-    if arguments.pdn and arguments.svg and os.path.realpath(arguments.pdn) == os.path.realpath(arguments.svg):
-        raise InputError("--pdn and --svg name the same file")

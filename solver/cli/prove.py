@@ -10,6 +10,7 @@ import solver
 from dbgen.errors import InputError
 from dbgen.rules.ruleset import Rules
 from solver.cli.campaign import print_report
+from solver.cli.files import CERTIFICATE, declare_files
 from solver.cli.options import (
     Commands,
     add_command,
@@ -21,7 +22,8 @@ from solver.cli.options import (
     size,
 )
 from solver.cli.output import printable
-from solver.cli.proving import LEAST_TO_SHARE, describe, half_of_memory, require_writable, stopping_on_interrupt
+from solver.cli.proving import LEAST_TO_SHARE, describe, half_of_memory, require_writable, warn_without_tables
+from solver.cli.signals import stopping_on_interrupt
 from solver.cli.status import ANSWERED
 from solver.position import Move, Position, after
 from solver.result import Result
@@ -54,6 +56,7 @@ def register(commands: Commands) -> None:
         "--disk", type=size, metavar="SIZE", help="for its certificates (default: as before, else 16G)"
     )
     add_scheduler(campaign)
+    declare_files(prove, reads=["seed_lines"], writes={"certificate": CERTIFICATE})
 
     check = add_command(commands, "check", _check, "Check a certificate, and print what it proves.")
     check.add_argument("certificate", type=Path, metavar="CERTIFICATE")
@@ -69,6 +72,7 @@ def _prove(arguments: Namespace) -> int:
     half = half_of_memory(arguments.memory, threads)
     with solver.open_database(arguments.db, rules=arguments.rules, cache=half) as database:
         opening = _opening(arguments, database.rules)
+        warn_without_tables(database)
         if arguments.campaign:
             return _run_campaign(arguments, database, opening, half)
         assert opening is not None
@@ -76,12 +80,20 @@ def _prove(arguments: Namespace) -> int:
         with stopping_on_interrupt() as stop:
             options = {"threads": threads, "memory": half, "max_pieces": arguments.max_pieces, "stop": stop}
             proof = solver.prove(reduce(after, moves, start), database, arguments.time, progress=True, **options)
-    saved = arguments.certificate if proof.certificate else None
-    facts = proof.as_json() | {"certificate": saved and str(saved)}
-    print(json.dumps(facts) if arguments.json else _as_text(proof, saved))
-    if proof.certificate and saved:
-        proof.certificate.save(saved)
+            _save_and_print(proof, arguments)
     return ANSWERED
+
+
+def _save_and_print(proof: "Proof", arguments: Namespace) -> None:
+    """In that order, and the result is printed even if the disk is full."""
+    saved = None
+    try:
+        if proof.certificate and arguments.certificate:
+            proof.certificate.save(arguments.certificate)
+            saved = arguments.certificate
+    finally:
+        facts = proof.as_json() | {"certificate": saved and str(saved)}
+        print(json.dumps(facts) if arguments.json else _as_text(proof, saved))
 
 
 def _require_usage(arguments: Namespace) -> None:
@@ -152,12 +164,16 @@ def _as_text(proof: "Proof", saved: Path | None) -> str:
 
 
 def _check(arguments: Namespace) -> int:
+    from dbgen.index.material import Slice
     from dbgen.machine import free_memory
+    from solver.probe.database import blocks_of
 
     position = None if arguments.fen is None else Position.from_fen(arguments.fen)
     certificate = solver.Certificate.load(arguments.certificate)
     cache = max(free_memory() // 4, LEAST_TO_SHARE)
     with solver.open_database(arguments.db, rules=arguments.rules or certificate.rules, cache=cache) as database:
+        if position in (None, certificate.position) and database.rules is certificate.rules:
+            blocks_of(database).directory.require(map(Slice.parse, certificate.tables))
         solver.check(certificate, database, position=position, progress=True)
     root, claim, rules = certificate.position, certificate.claim, certificate.rules
     if arguments.json:

@@ -1,16 +1,18 @@
 """What the commands that prove have in common."""
 
 import os
-import signal
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from dbgen.errors import InputError, ResourceError
 from dbgen.units import format_size
+from solver.cli.output import printable
 from solver.position import Position
 from solver.result import Result
+
+if TYPE_CHECKING:
+    from solver.probe.database import Database
 
 LEAST_TO_SHARE = 16 << 20
 
@@ -38,25 +40,19 @@ def half_of_memory(memory: int | None, threads: int) -> int:
 
 
 def require_writable(certificate: Path) -> None:
-    """Before the work, not after it."""
-    if certificate.is_dir() or not os.access(certificate.parent, os.W_OK):
+    """Before the work, not after it. Saving would put a file in the place of a device or a pipe."""
+    is_special = certificate.exists() and not certificate.is_file()
+    if is_special or not certificate.parent.is_dir() or not os.access(certificate.parent, os.W_OK):
         raise InputError(f"cannot write a certificate to {certificate}")
 
 
-@contextmanager
-def stopping_on_interrupt() -> Iterator[threading.Event]:
-    """The first Ctrl-C sets the event, and a second one interrupts as usual."""
-    stop = threading.Event()
+def warn_without_tables(database: "Database") -> None:
+    """A search runs without them too, so nothing else would show a mistyped `--db`."""
+    from solver.probe.database import blocks_of
 
-    def interrupted(*_: object) -> None:
-        stop.set()
-        signal.signal(signal.SIGINT, previous)
-
-    previous = signal.signal(signal.SIGINT, interrupted)
-    try:
-        yield stop
-    finally:
-        signal.signal(signal.SIGINT, previous)
+    blocks = blocks_of(database)
+    if not blocks.most_pieces:
+        print(printable(f"crownhead: {blocks.directory.no_tables()}"), file=sys.stderr)
 
 
 def describe(position: Position, result: Result) -> str:

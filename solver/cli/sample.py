@@ -4,6 +4,7 @@ from argparse import Namespace
 from typing import TYPE_CHECKING
 
 import solver
+from solver.cli.files import DATA_SET, declare_files
 from solver.cli.options import Commands, add_command
 from solver.cli.output import output_file
 from solver.cli.status import ANSWERED
@@ -21,6 +22,7 @@ def register(commands: Commands) -> None:
     parser.add_argument("--count", type=int, default=1000, metavar="N", help="default: 1000")
     parser.add_argument("--seed", type=int, default=0, metavar="S", help="default: 0")
     parser.add_argument("-o", "--output", metavar="FILE", help="NumPy arrays if it ends in .npz, else CSV")
+    declare_files(parser, writes={"output": DATA_SET})
 
 
 def _sample(arguments: Namespace) -> int:

@@ -1,6 +1,7 @@
 """`crownhead serve`."""
 
 import os
+import shlex
 import sys
 from argparse import Namespace
 from importlib.util import find_spec
@@ -9,7 +10,9 @@ from pathlib import Path
 import solver
 from dbgen.errors import InputError
 from solver.cli.options import Commands, add_command
-from solver.cli.status import ANSWERED, INTERRUPTED
+from solver.cli.proving import warn_without_tables
+from solver.cli.signals import Interruption
+from solver.cli.status import ANSWERED
 
 
 def register(commands: Commands) -> None:
@@ -23,7 +26,8 @@ def register(commands: Commands) -> None:
 
 def _serve(arguments: Namespace) -> int:
     if not all(map(find_spec, ("starlette", "uvicorn"))):
-        raise InputError("the explorer needs a web server; `pip install 'crownhead[web]'` installs it")
+        command = f"{shlex.quote(sys.executable)} -m pip install starlette uvicorn"
+        raise InputError(f"the explorer needs a web server, the extra [web]; `{command}` installs it")
     from solver.web.api import Api
     from solver.web.campaigns import Campaigns
     from solver.web.guard import is_loopback
@@ -32,16 +36,16 @@ def _serve(arguments: Namespace) -> int:
     with solver.open_database(arguments.db, rules=arguments.rules) as database:
         api = Api(database, Campaigns(arguments.campaign, database.rules))
         server = Server(api, arguments.host, arguments.port)
+        warn_without_tables(database)
         if not is_loopback(arguments.host):
             print("crownhead: there is no password, so anyone who can reach this address can use it", file=sys.stderr)
         # This loads the kernel of a lookup, so that the first request does not wait for it.
         database.get(solver.Position.start())
         print(f"The explorer is at {server.url} (Ctrl-C stops it)", flush=True)
-        try:
+        with Interruption() as interruption:
             server.serve_until_stopped()
-        except KeyboardInterrupt:
-            # Python would wait for a count of distances, which nothing can cut short. Nothing is being written.
-            if api.is_working:
-                os._exit(INTERRUPTED)
-            raise
-    return ANSWERED
+            return ANSWERED
+        # Python would wait for a count of distances, which nothing can cut short. Nothing is being written.
+        if api.is_working:
+            os._exit(interruption.status)
+    return interruption.status

@@ -5,7 +5,7 @@ import sys
 from dbgen.errors import InputError, MissingTableError
 
 ANSWERED, FAILED, BAD_INPUT, NOT_COVERED = range(4)
-INTERRUPTED, BROKEN_PIPE = 130, 141
+BROKEN_PIPE = 141
 
 
 def status_of(error: BaseException) -> int:

@@ -15,8 +15,10 @@ from solver.ballots.api import deck_named, find_ballot, list_ballots
 from solver.ballots.decks import STATUSES, Ballot, opening_text
 from solver.ballots.openings import DECKS
 from solver.cli.ballots import record_of
+from solver.cli.files import SURVEY, declare_files
 from solver.cli.options import Commands, add_command, add_json, add_max_pieces, add_threads, seconds, size
 from solver.cli.output import printable
+from solver.cli.proving import warn_without_tables
 from solver.cli.status import ANSWERED
 from solver.errors import quoted
 from solver.result import Result
@@ -39,6 +41,7 @@ def register(commands: Commands) -> None:
     form = parser.add_mutually_exclusive_group()
     form.add_argument("--csv", action="store_true", help="print CSV")
     add_json(form)
+    declare_files(parser, writes={"results": SURVEY})
 
 
 def _survey(arguments: Namespace) -> int:
@@ -49,6 +52,7 @@ def _survey(arguments: Namespace) -> int:
     path = arguments.results or f"survey-{deck}.jsonl"
     half = search_memory(None) if arguments.memory is None else arguments.memory // 2
     with solver.open_database(arguments.db, rules=arguments.rules, cache=half) as database:
+        warn_without_tables(database)
         print(f"Keeping results in {printable(path)}; the same command goes on from them.", file=sys.stderr)
         limits = {"threads": arguments.threads, "memory": half, "max_pieces": arguments.max_pieces}
         surveyed = solver.survey(ballots, database, arguments.time, results=path, progress=True, **limits)

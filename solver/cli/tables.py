@@ -4,12 +4,18 @@ import json
 import sys
 from argparse import ArgumentTypeError, Namespace
 from dataclasses import asdict
+from typing import TYPE_CHECKING
 
 import dbgen
+from dbgen.errors import ResourceError
 from dbgen.units import format_size
 from solver.cli.options import Commands, add_command, add_json, add_scheduler, add_threads, size
 from solver.cli.status import ANSWERED, FAILED, NOT_COVERED, report
 
+if TYPE_CHECKING:
+    from dbgen.store.directory import TableDirectory
+
+_MOST_NAMES = 6
 _CSV_COLUMNS = ("mover_men", "mover_kings", "other_men", "other_kings", "positions", "win", "loss", "draw", "bytes")
 
 
@@ -56,14 +62,40 @@ def _build(arguments: Namespace) -> int:
         "threads": arguments.threads,
     }
     if arguments.dry_run:
-        estimate = dbgen.estimate(arguments.db, arguments.pieces, **request)
-        print(json.dumps(asdict(estimate)) if arguments.json else estimate)
+        _print_estimate(dbgen.estimate(arguments.db, arguments.pieces, **request), arguments)
     else:
         request |= {"memory": arguments.memory, "scheduler": arguments.scheduler}
         built = dbgen.build(arguments.db, arguments.pieces, progress=True, **request)
         summary = f"Built {len(built)} table{'s' * (len(built) > 1)}." if built else "Nothing is missing."
         print(json.dumps({"built": built}) if arguments.json else summary)
     return ANSWERED
+
+
+def _print_estimate(needs: "dbgen.Estimate", arguments: Namespace) -> None:
+    from dbgen.builder.estimate import default_memory, require_room
+    from dbgen.machine import thread_count
+
+    # The workers of a cluster know their own memory.
+    memory = default_memory() if arguments.memory is None and not arguments.scheduler else arguments.memory
+    refusal = None
+    try:
+        if needs.slices:
+            require_room(needs, _directory(arguments).path, memory)
+    except ResourceError as error:
+        refusal = str(error).removesuffix(f":\n{needs}")
+    print(json.dumps(asdict(needs) | {"refusal": refusal}) if arguments.json else needs, flush=True)
+    if arguments.scheduler:
+        print("crownhead: the time is for one such worker; the cluster was not asked", file=sys.stderr)
+    elif needs.threads > (cores := thread_count(None)):
+        print(f"crownhead: the time needs a core for each thread, and this machine has {cores}", file=sys.stderr)
+    if refusal:
+        print(f"crownhead: it would be refused: {refusal}", file=sys.stderr)
+
+
+def _directory(arguments: Namespace) -> "TableDirectory":
+    from dbgen.store.directory import TableDirectory
+
+    return TableDirectory(arguments.db, arguments.rules)
 
 
 def _stats(arguments: Namespace) -> int:
@@ -82,7 +114,7 @@ def _stats(arguments: Namespace) -> int:
         for name, (*counts, file_bytes) in lines:
             print(f"{name:<11}" + "".join(f"{count:>18,}" for count in counts) + f"{format_size(file_bytes):>9}")
     if not rows:
-        print("There are no tables yet; `crownhead build --pieces 6` makes some.", file=sys.stderr)
+        print(f"crownhead: {_directory(arguments).no_tables()}", file=sys.stderr)
     return ANSWERED
 
 
@@ -95,13 +127,16 @@ def _verify(arguments: Namespace) -> int:
         damaged = [{"file": str(error.path), "reason": error.reason} for error in found.damaged]
         print(json.dumps({**vars(found), "damaged": damaged, "ok": found.ok}))
     else:
-        print(f"{found.tables - len(found.damaged)} of {found.tables} tables are sound.")
+        print(f"{found.tables - len(found.damaged)} of {found.tables + len(found.missing)} tables are sound.")
+        if found.missing:
+            names, more = ", ".join(found.missing[:_MOST_NAMES]), len(found.missing[_MOST_NAMES:])
+            print(f"Missing, of up to {found.pieces} pieces: {names}" + f" and {more} more" * bool(more))
         if found.unreferenced:
             print(f"{len(found.unreferenced)} have no reference digest, and were compared only with their own headers.")
         if arguments.deep:
             print(f"{found.consistent_positions:,} positions agree with their moves.")
         if found.unchecked:
             print(f"Not compared, as their moves lead to a missing or damaged table: {', '.join(found.unchecked)}")
-        if found.damaged:
-            print("`crownhead build` replaces the damaged tables.")
+        if found.damaged or found.missing:
+            print(f"`{_directory(arguments).build_command(found.pieces)}` makes those that are missing or damaged.")
     return FAILED if found.damaged else NOT_COVERED if found.unchecked else ANSWERED

@@ -178,4 +178,4 @@ def test_a_port_that_cannot_be_used_gets_a_message(cli, tables):
 def test_without_the_extra_the_command_says_how_to_install_it(cli, monkeypatch):
     monkeypatch.setitem(sys.modules, "uvicorn", None)
     outcome = cli("serve", "--port", 0)
-    assert outcome.status == 2 and "pip install 'crownhead[web]'" in outcome.err
+    assert outcome.status == 2 and f"{sys.executable} -m pip install starlette uvicorn" in outcome.err
