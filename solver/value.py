@@ -1,10 +1,12 @@
 """What a position is worth."""
 
+import operator
+from collections.abc import Callable
 from enum import StrEnum
 
 
 class Value(StrEnum):
-    """The outcome of perfect play, always for the side to move."""
+    """The outcome of perfect play, always for the side to move. Ordered as loss < draw < win."""
 
     WIN = "win"
     DRAW = "draw"
@@ -24,6 +26,25 @@ class Value(StrEnum):
     def opposite(self) -> "Value":
         """The same outcome for the other side."""
         return _BY_SCORE[-self.score]
+
+    # All four are needed: `str` supplies its own, which go by the alphabet.
+    def __lt__(self, other: str) -> bool:
+        return self._compare(operator.lt, other)
+
+    def __le__(self, other: str) -> bool:
+        return self._compare(operator.le, other)
+
+    def __gt__(self, other: str) -> bool:
+        return self._compare(operator.gt, other)
+
+    def __ge__(self, other: str) -> bool:
+        return self._compare(operator.ge, other)
+
+    def _compare(self, relation: Callable[[int, int], bool], other: str) -> bool:
+        """A value equals its name, so the name ranks with it."""
+        if other not in _BY_SCORE.values():
+            raise TypeError(f"{other!r} is not a win, a draw or a loss, so it has no rank among them")
+        return relation(self.score, Value(other).score)
 
 
 _BY_SCORE = {value.score: value for value in Value}

@@ -1,0 +1,26 @@
+import operator
+from itertools import product
+
+import pytest
+
+from solver.result import Result
+from solver.value import Value
+
+WORST_FIRST = [Value.LOSS, Value.DRAW, Value.WIN]
+
+
+def test_the_better_value_is_the_greater():
+    assert max(Value.DRAW, Value.LOSS) is Value.DRAW
+    assert sorted(Value) == WORST_FIRST
+
+
+@pytest.mark.parametrize("relation", [operator.lt, operator.le, operator.gt, operator.ge])
+def test_values_and_their_names_rank_alike(relation):
+    for (i, left), (j, right) in product(enumerate(WORST_FIRST), repeat=2):
+        assert relation(left, right) == relation(left, right.value) == relation(left.value, right) == relation(i, j)
+
+
+@pytest.mark.parametrize("other", [Result.AT_LEAST_DRAW, "won", 0, None])
+def test_nothing_else_has_a_rank(other):
+    with pytest.raises(TypeError, match="no rank"):
+        max(other, Value.DRAW)
