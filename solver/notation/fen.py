@@ -14,6 +14,8 @@ _QUOTES = "\"'`\u2018\u2019\u201c\u201d"
 _TAG = re.compile(r"\[\s*FEN(.*)\]|FEN\s*[:=]?(.*)", re.DOTALL)
 _SQUARES = re.compile(r"K? ?([0-9]+) ?K?(?: ?- ?K? ?([0-9]+) ?K?)?")
 _MOVE_COUNTER = re.compile(r"[HF] ?[0-9]+")
+_CUT_SHORT = re.compile(r",\W*$")
+_ALGEBRAIC = re.compile(r"K?[A-H][1-8]")
 _IS_BLACK = {"B": True, "R": True, "W": False}
 _PLAIN_CHARACTERS = str.maketrans("\u2010\u2011\u2012\u2013\u2014\u2212", "------", "\ufeff\u200b")
 
@@ -22,11 +24,7 @@ def parse_fen(text: str) -> tuple[int, int, int, bool]:
     """(black, white, kings, black_to_move). Whether a game can reach the position is for `Position` to say."""
     if len(text) > MAX_FEN_LENGTH:
         raise FenError(f"a FEN has at most {MAX_FEN_LENGTH} characters; this one has {len(text)}")
-    turn, *lists = (field.strip() for field in _unwrapped(text).split(":"))
-    while len(lists) > 2 and (not lists[-1] or _MOVE_COUNTER.fullmatch(lists[-1])):
-        lists.pop()
-    if len(lists) != 2:
-        raise FenError(f"{quoted(text)} is not a FEN: expected the side to move and two lists, as in {EXAMPLE}")
+    turn, lists = _fields(text)
     if turn not in _IS_BLACK:
         raise FenError(f"the side to move must be B or W, not {quoted(turn)}")
     colours = [_IS_BLACK.get(pieces[:1]) for pieces in lists]
@@ -57,6 +55,21 @@ def _listed(mask: int, kings: int) -> str:
     return ",".join(f"K{bit + 1}" if kings >> bit & 1 else str(bit + 1) for bit in bits(mask))
 
 
+def _fields(text: str) -> tuple[str, list[str]]:
+    """The side to move and the two lists, each with its letter."""
+    turn, *lists = (field.strip() for field in _unwrapped(text).split(":"))
+    while (len(lists) > 2 and not lists[-1]) or (lists and _MOVE_COUNTER.fullmatch(lists[-1])):
+        lists.pop()
+    if len(lists) == 3 and turn in _IS_BLACK and lists[0] in _IS_BLACK:
+        turn = lists.pop(0)
+    # A side with no pieces may have no list. A comma at the end shows instead that the text was cut short.
+    if len(lists) == 1 and lists[0][:1] in _IS_BLACK and not _CUT_SHORT.search(text):
+        lists.append("W" if _IS_BLACK[lists[0][0]] else "B")
+    if len(lists) != 2:
+        raise FenError(f"{quoted(text)} is not a FEN: expected the side to move and two lists, as in {EXAMPLE}")
+    return turn, lists
+
+
 def _unwrapped(text: str) -> str:
     text = " ".join(text.translate(_PLAIN_CHARACTERS).upper().split()).strip(_QUOTES + " ")
     if tag := _TAG.fullmatch(text):
@@ -75,7 +88,8 @@ def _pieces(text: str) -> Iterator[tuple[int, bool]]:
 def _run_of_pieces(word: str) -> Iterator[tuple[int, bool]]:
     match = _SQUARES.fullmatch(word)
     if not match:
-        raise FenError(f"{quoted(word)} is not a square (12), a king (K12) or a range (1-12)")
+        hint = "; algebraic squares do not show which side starts at a1" if _ALGEBRAIC.fullmatch(word) else ""
+        raise FenError(f"{quoted(word)} is not a square (12), a king (K12) or a range (1-12){hint}")
     first, last = int(match[1]), int(match[2] or match[1])
     for square in (first, last):
         if not 1 <= square <= 32:

@@ -4,7 +4,7 @@ import csv
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import chain
+from itertools import chain, takewhile
 
 from dbgen.errors import InputError
 
@@ -15,6 +15,14 @@ MAX_ROW_LINES = 100
 _DELIMITERS = "\t;|,"
 _HEADINGS = re.compile(r"(\w*_|pdn ?)?fens?(_\w*| ?string)?|positions?|board|setup")
 _FEN_START = re.compile(r"\W{0,9}(?:FEN\W{0,9})?[WBR?] ?: ?[WBR](?![A-JL-Z])", re.IGNORECASE)
+# What a FEN has between two of its commas, or after the last.
+_FEN_PART = re.compile(
+    r"(?:(?:K ?[0-9]+|[0-9]+ ?K|0?[1-9]|[12][0-9]|3[0-2])(?![0-9])[ \u2013-]*)++(?:: ?[WBRHF].*|\W*+|\W*#.*)",
+    re.IGNORECASE,
+)
+_UNQUOTED = (
+    "an unquoted FEN among other columns is ambiguous, as its commas also part the cells: put it in double quotes"
+)
 
 
 @dataclass(slots=True)
@@ -37,8 +45,13 @@ class _Table:
 def fen_cells(blocks: Iterator[list[str]], name: str) -> Iterator[Cells]:
     """The first header with a FEN column, or else the first FEN, shows the layout. Nothing waits for the next block."""
     number = 1
+    head: list[str] = []
+    above: list[int] = []
     for block in blocks:
-        start, table, found = _layout(block[: max(0, MAX_TITLE_LINES + 1 - number)], name)
+        passed = len(head)
+        head += block[: MAX_TITLE_LINES - passed]
+        start, table, found = _layout(head, passed, above, name)
+        start = max(start - passed, 0)
         number += start
         if table:
             yield from _table_cells(chain([block[start:]], blocks), number, table)
@@ -52,10 +65,12 @@ def is_remark(line: str) -> bool:
     return line.lstrip().startswith(("#", "```")) or not line.strip(_DELIMITERS + ' "\xa0\ufeff\x1a')
 
 
-def _layout(lines: list[str], name: str) -> tuple[int, _Table | None, bool]:
-    """(the first line of data, the table or None for a list, whether that is settled)."""
-    above: list[int] = []
-    for index, line in enumerate(lines):
+def _layout(lines: list[str], first_new: int, above: list[int], name: str) -> tuple[int, _Table | None, bool]:
+    """(the first line of data, the table or None for a list, whether that is settled).
+
+    `above` gathers the lines that may be headers, since a header may arrive before its rows.
+    """
+    for index, line in enumerate(lines[first_new:], first_new):
         if len(line) > MAX_LINE_LENGTH:
             continue
         rows = {delimiter: _split(line, delimiter) for delimiter in _DELIMITERS}
@@ -79,14 +94,18 @@ def _under_titles(lines: list[str], above: list[int], delimiter: str, column: in
     """The table whose first FEN is on the last of the lines; None if that line belongs to a plain list."""
     row = _split(lines[-1], delimiter)
     headers = {index: header for index in above if len(header := _split(lines[index], delimiter)) > max(column, 1)}
-    for index, header in reversed(headers.items()):
-        if _HEADINGS.fullmatch(_name(header[column])):
-            return index + 1, _Table(delimiter, column, len(header), _name(header[column]))
-    if len(row) == 1 or (column == 0 and delimiter == "," and not _is_quoted(row[0], lines[-1])):
-        return None
-    if headers:
-        return max(headers) + 1, _Table(delimiter, column, len(headers[max(headers)]), None)
-    return 0, _Table(delimiter, column, column + 1, None)
+    named = [index for index, header in headers.items() if _HEADINGS.fullmatch(_name(header[column]))]
+    # Such a line may be one FEN and nothing else. Only a row of words above it makes it a table's.
+    is_bare = len(row) == 1 or (column == 0 and _may_be_split(row[0], lines[-1], delimiter))
+    likely = [index for index, header in headers.items() if not is_bare or (row[1:] and all(map(_is_words, header)))]
+    if not named and not likely:
+        return None if is_bare else (0, _Table(delimiter, column, column + 1, None))
+    index = max(named or likely)
+    return index + 1, _Table(delimiter, column, len(headers[index]), _name(headers[index][column]) if named else None)
+
+
+def _is_words(cell: str) -> bool:
+    return cell[:1].isalpha() and ":" not in cell
 
 
 def _after_list_heading(lines: list[str], above: list[int]) -> int:
@@ -112,8 +131,9 @@ def _split(line: str, delimiter: str) -> list[str]:
     return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
 
 
-def _is_quoted(cell: str, line: str) -> bool:
-    return f'"{cell}' in line or f'" {cell}' in line
+def _may_be_split(cell: str, line: str, delimiter: str) -> bool:
+    """Whether no quotes kept the FEN that starts in this cell from being split at its own commas."""
+    return delimiter == "," and f'"{cell}"' not in line
 
 
 def _table_cells(blocks: Iterator[list[str]], number: int, table: _Table) -> Iterator[Cells]:
@@ -124,8 +144,9 @@ def _table_cells(blocks: Iterator[list[str]], number: int, table: _Table) -> Ite
         for row, end in _rows(lines, table.delimiter, is_last=block is None):
             line = lines[done]
             text = row[table.column] if table.column < len(row) else ""
-            # The common row has the header's width and a FEN in place, and needs no second look.
-            if len(row) != table.width or ":" not in text or len(line) > MAX_LINE_LENGTH or text[0] == "#":
+            # The common row has the header's width and a whole FEN in place, and needs no second look.
+            is_whole = ":" in text and "," in text and text[0] != "#"
+            if not is_whole or len(row) != table.width or len(line) > MAX_LINE_LENGTH:
                 text, fault = _odd_row(row, line, table)
                 if fault:
                     faults[number + done] = fault
@@ -146,13 +167,19 @@ def _odd_row(row: list[str], line: str, table: _Table) -> tuple[str, str | None]
         return "", None
     if not text.strip() or text.lstrip().startswith("#"):
         return line, f"column {table.column + 1} holds no FEN"
-    if table.delimiter == "," and not _is_quoted(text, line) and _FEN_START.match(text):
-        # The FEN's own commas split it: it takes the cells that the row has beyond the header's.
-        extra, is_last_column = len(row) - table.width, table.column == table.width - 1
-        if extra > 0 and not is_last_column and not row[-1].strip():
-            return line, "it is unclear where this FEN ends: put it in double quotes"
-        text = ",".join(row[table.column : table.column + 1 + max(extra, 0)])
-    return text, None
+    if not _may_be_split(text, line, table.delimiter) or not _FEN_START.match(text):
+        return text, None
+    end = table.column + 1 + max(len(row) - table.width, 0)
+    return (line, _UNQUOTED) if _may_end_elsewhere(row, end, table) else (",".join(row[table.column : end]), None)
+
+
+def _may_end_elsewhere(row: list[str], end: int, table: _Table) -> bool:
+    """The header's width puts the end of an unquoted FEN before `row[end]`. But rows omit cells, and add empty ones."""
+    squares = list(takewhile(_FEN_PART.fullmatch, row[end:]))
+    if len(row) == table.width:
+        # This is sound CSV, whose writers quote no FEN that lacks a comma. Only a king or a second list says otherwise.
+        return any(map(str.isalpha, "".join(squares)))
+    return bool(squares) or (len(row) > max(table.width, end) and not row[-1].strip())
 
 
 def _rows(lines: list[str], delimiter: str, is_last: bool) -> Iterator[tuple[list[str], int]]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dbgen.errors import InputError
-from solver.errors import FenError
+from solver.errors import FenError, quoted
 from solver.notation.fen import MAX_FEN_LENGTH
 from solver.notation.fen_bulk import Flags, Masks, format_many, parse_plain
 from solver.notation.fen_column import MAX_LINE_LENGTH, Cells, fen_cells, is_remark
@@ -81,4 +81,11 @@ def _position(text: str, fault: str | None) -> Position | None:
         raise FenError(f"a line has at most {MAX_LINE_LENGTH:,} characters")
     if fault:
         raise FenError(fault)
-    return None if is_remark(text) else Position.from_fen(text.partition("#")[0])
+    if is_remark(text):
+        return None
+    fen = text.partition("#")[0]
+    position = Position.from_fen(fen)
+    # PDN may omit an empty list. Outside a tag, a broken line or a split cell looks the same.
+    if fen.count(":") == 1 and "]" not in fen:
+        raise FenError(f"{quoted(fen)} has one list and may be cut short; if it is whole, write {position}")
+    return position

@@ -1,3 +1,4 @@
+import csv
 import io
 import os
 import random
@@ -49,8 +50,10 @@ def outcomes(source):
         f'"{A}",win\n"{B}",draw\n',
         f"fen;note\n{A};a\0\n#{A};b\n{B};c\n",
         f"{A};win\n{B};draw\n",
-        f"fen,pieces\n{A},4\n{B},4\n",
-        f"id,position,pieces\n1,{A},4\n2,{B},4\n",
+        f"fen,value\n{A},win\n{B},1/2-1/2\n",
+        f"id,position,result,pieces\n1,{A},1-0,4\n2,{B},0,4\n",
+        f"diagram,year\n{A},1984\n{B},2007\n",
+        f'after,fen\n"{A}",{A}\n"{B}",{B}\n',
         f"1,{A}\n2,{B}\n",
         f'after,fen\n"{B}","{A}"\n"{A}","{B}"\n',
         f'note,fen\n"two\nlines","{A}"\n,"{B}"\n',
@@ -80,13 +83,57 @@ def test_a_batch():
         (f"id;fen\n1;{A}\n2;{A};{'1' * 5 * MAX_LINE_LENGTH}\n3;{B}", 3, "at most 100,000"),
         (f'id,fen\n"1\n","{A}"\n2,\n3,"{B}"', 4, "column 2 holds no FEN"),
         (f'fen,pieces\n"{A}",4\n{B},4,\n"{B}",4', 3, "double quotes"),
+        (f"fen;a;b\n{A};;\nW:WK19;K23:B12;K28\n{B};;", 3, "cut short; if it is whole, write W:WK19:B"),
     ],
-    ids=["impossible", "long line", "long row", "empty cell", "unclear end"],
+    ids=["impossible", "long line", "long row", "empty cell", "unclear end", "spread"],
 )
 def test_failures_keep_their_place(text, line, message):
     first, failure, last = outcomes(text)
     assert (first, failure[0], last) == (A, line, B)
     assert message in failure[1]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "name,fen,note\nb,B:WK19,K23:B12,K28",
+        "name,fen,note\nb,B:WK19,K23:B12,27",
+        "name,fen,note\nb,B:WK19:B12,K28",
+        "name,fen,note,year\nb,B:W19,20,21:B12",
+        "name,fen,note,year,page\nb,B:WK19,K23:B12",
+        "name,diagram,note\nb,B:WK19,K23:B12,K28",
+        f"fen,pieces\n{A},4",
+        f"diagram,pieces\n{A},4",
+    ],
+)
+def test_an_unquoted_fen_that_may_end_at_another_comma_is_refused(text):
+    ((line, message),) = outcomes(text + "\n")
+    assert line == 2 and "ambiguous" in message and "double quotes" in message
+    assert outcomes(Trickle(text.encode()))[-1] == (line, message)
+
+
+def random_fen(generator, pieces):
+    squares = generator.sample(range(5, 29), pieces)
+    names, cut = [generator.choice(["", "K"]) + str(square) for square in squares], generator.randint(1, pieces - 1)
+    return Position.from_fen(f"B:W{','.join(names[:cut])}:B{','.join(names[cut:])}").fen
+
+
+def test_whatever_a_csv_writer_saves_is_read():
+    generator, stream = random.Random(4), io.StringIO()
+    fens = [random_fen(generator, generator.randint(2, 4)) for _ in range(200)]
+    rows = ((fen, generator.choice(["", 1, 12, "11-15", "a, b", "win"])) for fen in fens)
+    csv.writer(stream).writerows([("fen", "note"), *rows])
+    assert outcomes(stream.getvalue()) == fens
+
+
+def test_a_typed_row_is_read_rightly_or_refused():
+    generator = random.Random(5)
+    fens = [random_fen(generator, generator.randint(5, 8)) for _ in range(500)]
+    tails = (generator.choices(["", "7", "win", "11-15", "1984"], k=generator.randint(0, 2)) for _ in fens)
+    rows = (",".join(["x", fen, *tail]) for fen, tail in zip(fens, tails, strict=True))
+    found = outcomes("\n".join(["name,fen,note,page", *rows]))
+    read = [(fen, outcome) for fen, outcome in zip(fens, found, strict=True) if isinstance(outcome, str)]
+    assert len(read) > 50 and all(fen == outcome for fen, outcome in read)
 
 
 def test_a_bad_first_line_of_a_list_is_no_title():
