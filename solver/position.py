@@ -76,9 +76,11 @@ class Position:
         ]
         return sorted(captures or self._quiet_moves(own))
 
-    def play(self, move: Move, rules: Rules | str = Rules.ENGLISH) -> "Position":
-        """The position after a legal move. Raises IllegalMoveError for any other."""
-        if move not in self.legal_moves(rules):
+    def play(self, move: Move | str, rules: Rules | str = Rules.ENGLISH) -> "Position":
+        """The position after a legal move, or after its text. Raises IllegalMoveError for any other."""
+        if isinstance(move, str):
+            move = self.parse_move(move, rules)
+        elif move not in self.legal_moves(rules):
             raise IllegalMoveError(f"{move} is not legal in {self.fen}")
         return after(self, move)
 

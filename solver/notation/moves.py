@@ -1,6 +1,5 @@
 """Matches written moves to legal ones."""
 
-import re
 from collections.abc import Sequence
 from functools import reduce
 from typing import NamedTuple
@@ -8,11 +7,12 @@ from typing import NamedTuple
 from dbgen.rules.ruleset import Rules
 from solver.errors import IllegalMoveError, quoted
 from solver.notation.fen import off_board
-from solver.notation.pdn.tokens import MOVE, Kind, tokenize
+from solver.notation.pdn.tokens import MOVE, SQUARE, Kind, tokenize
 from solver.position import Move, Position, after
 
 _MAX_READINGS = 64
-_SQUARE = re.compile("[0-9]+")
+# Black plays up from rank 1, and each rank is numbered from the h-file.
+_ALGEBRAIC = {f"{'hgfedcba'[2 * (bit % 4) + 1 - bit // 4 % 2]}{bit // 4 + 1}": bit + 1 for bit in range(32)}
 _DECORATION = (Kind.NUMBER, Kind.MARK, Kind.CODE, Kind.STAR, Kind.COMMENT, Kind.PUNCTUATION)
 
 
@@ -46,10 +46,14 @@ def parse_moves(position: Position, text: str, rules: Rules | str = Rules.ENGLIS
     tokens = [token for token in tokenize(text.splitlines()) if token.kind not in _DECORATION]
     if tokens and tokens[-1].kind is Kind.RESULT:
         tokens.pop()
+    moves: list[list[str]] = []
     for token in tokens:
         if token.kind is not Kind.MOVE:
             raise _not_a_move(token.text)
-    return settle(position, [token.text for token in tokens], rules)
+        if not (moves and is_next_hop(moves[-1][-1], token.text)):
+            moves.append([])
+        moves[-1].append(token.text)
+    return settle(position, list(map(whole_move, moves)), rules)
 
 
 def play_moves(position: Position, text: str, rules: Rules | str = Rules.ENGLISH) -> Position:
@@ -92,7 +96,24 @@ def settle(start: Position, texts: Sequence[str], rules: Rules | str) -> list[Mo
 
 
 def squares_of(text: str) -> tuple[int, ...]:
-    return tuple(map(int, _SQUARE.findall(text)))
+    """A light square gives 0."""
+    return tuple(int(name) if name.isdigit() else _ALGEBRAIC.get(name.lower(), 0) for name in SQUARE.findall(text))
+
+
+def is_next_hop(earlier: str, text: str) -> bool:
+    """Whether the text jumps on from where `earlier` landed. No reply can start there."""
+    first, second = squares_of(earlier), squares_of(text)
+    return first[-1] == second[0] and _is_jump(first) and _is_jump(second)
+
+
+def whole_move(hops: Sequence[str]) -> str:
+    """`9x18` and `18x27` as `9x18x27`, on one line."""
+    landings = (name for hop in hops[1:] for name in SQUARE.findall(hop)[1:])
+    return "x".join(["".join(hops[0].split()) if "\n" in hops[0] else hops[0], *landings])
+
+
+def _is_jump(squares: tuple[int, ...]) -> bool:
+    return ((squares[0] - 1) // 4 - (squares[-1] - 1) // 4) % 2 == 0
 
 
 def _moves_of(reading: _Reading | None) -> list[Move]:
@@ -129,10 +150,12 @@ def _unplayable(position: Position, texts: Sequence[str], index: int, rules: Rul
 def _complaint(position: Position, text: str, rules: Rules | str) -> str:
     if matches := _matches(position, text, rules):
         return f"{text} is ambiguous in {position}: write {' or '.join(map(str, matches))}"
-    for square in squares_of(text):
+    for name, square in zip(SQUARE.findall(text), squares_of(text), strict=True):
         if not 1 <= square <= 32:
-            return off_board(square)
+            return off_board(square) if name.isdigit() else f"{name} is a light square; play is on those like a1"
     legal, side = position.legal_moves(rules), "Black" if position.black_to_move else "White"
     verb = "must capture:" if legal and legal[0].captured else "can play"
     choices = f"{side} {verb} {', '.join(map(str, legal))}" if legal else f"{side} has no move"
+    if text[0].isalpha():
+        text += f" ({'-'.join(map(str, squares_of(text)))}, with Black starting at a1)"
     return f"{text if len(text) <= 60 else quoted(text)} is not legal in {position}; {choices}"

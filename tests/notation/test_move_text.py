@@ -2,6 +2,7 @@ import pytest
 
 from solver.errors import IllegalMoveError
 from solver.notation.moves import parse_moves, play_moves
+from solver.notation.pdn.game import Game
 from solver.position import Position
 
 FORK = Position.from_fen("B:W14,15,22,23:B10")
@@ -26,7 +27,7 @@ def test_legal_moves_are_written_and_read(fen, rules, moves):
     assert [position.parse_move(move, rules) for move in moves] == position.legal_moves(rules)
 
 
-@pytest.mark.parametrize("text", ["11-15", "11x15", "11X15", " 11 - 15 ", "11\u201315", "11-15!?"])
+@pytest.mark.parametrize("text", ["11-15", "11x15", "11X15", " 11 - 15 ", "11\u201315", "11-15!?", "c3-d4", "C3D4"])
 def test_spellings_of_a_quiet_move(text):
     assert str(Position.start().parse_move(text)) == "11-15"
 
@@ -44,6 +45,8 @@ def test_spellings_of_a_capture(text):
         ("B:W26,27:BK22", "22x31", "must capture: 22x31x24"),
         ("W:W:B17", "22-18", "White has no move"),
         (FORK.fen, "10-45", "square 45"),
+        (FORK.fen, "e3-e4", "e4 is a light square"),
+        (FORK.fen, "f6-e5", "22-18, with Black starting at a1"),
         (FORK.fen, "resigns", "not a move"),
     ],
 )
@@ -56,6 +59,18 @@ def test_refusals_name_the_cause(fen, text, message):
 def test_playing_a_string(text):
     expected = Position.from_fen("B:W17,21,23-32:B1-8,10-13")
     assert play_moves(Position.start(), text) == expected
+
+
+def test_a_move_is_played_from_its_text():
+    assert Position.start().play("11-15") == Position.from_fen("W:W21-32:B1-10,12,15")
+    assert Position.from_fen("B:W26,27:B22").play("22x24", "crown-and-continue").fen == "W:W:BK24"
+    assert Game.from_moves(FORK, ["10x19x26"]).plies[0].move.captured == (15, 23)
+    with pytest.raises(IllegalMoveError, match="ambiguous"):
+        FORK.play("10x26")
+
+
+def test_a_string_may_give_a_capture_hop_by_hop():
+    assert list(map(str, parse_moves(FORK, "10x19 19x26 22-18"))) == ["10x19x26", "22-18"]
 
 
 def test_a_string_holds_nothing_but_moves():

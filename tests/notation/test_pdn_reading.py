@@ -2,6 +2,7 @@ import copy
 import io
 import pickle
 import random
+from itertools import pairwise
 
 import pytest
 
@@ -51,6 +52,12 @@ def moves(line):
         "11-15, 22-18; 15x22, 25x18; 8-11.",
         "1 11-15 22-18 2 15x22 25x18 3 8-11",
         "1. 11 - 15 22-18 2.\n15 x 22 25x18 3. 8-11",
+        "1. 11-15 22-18 2. 15x\n22 25\nx18 3. 8-\n11",
+        "12 -\n1. 11 -\n  15 22-18 2. 15\nx\n22 25x18 3. 8-11",
+        "Part 2-\n11-15 22-18 15x22 25x18 8-11",
+        '[Variant "American/English"]\n1. c3-d4 f6-e5 2. d4xf6 g7xe5 3. b2-c3 0-1',
+        '[GameType "21,W,8,8,A0,0"] 1. c3d4 F6-E5 2. d4:f6 g7x\ne5 3. b2c3',
+        '[GameType "21,W,8,8,N2,0"] 1. 11-15 22-18 2. 15x22 25x18 3. 8-11',
         "1. 11-15* 22-18!* 2. 15x22 * 25x18 * 3. 8-11",
         "1. 11-15 22-18 (a bold reply) 2. 15x22 [forced] 25x18 3. 8-11Redlostontime. 0-1",
         "Games 1-10 (part 2)\n\n1. 11-15 22-18 2. 15x22 25x18 3. 8-11 1-0 * won in 20-30 moves\n\x1a",
@@ -101,6 +108,64 @@ def test_numbering_is_kept(number):
 
 def test_later_moves_settle_a_capture():
     assert moves(only_game('[FEN "B:W14,15,22,23:B10"] 1. 10x26 22-18')) == "10x19x26 22-18"
+
+
+@pytest.mark.parametrize(
+    "text", ["1. 9x18 18x27", "1. 9x18 2. 18x27", "1. 9-18 {on} 1... 18-27", "1. 9x18\nx27", "1. g3xe5 e5xc7"]
+)
+def test_a_capture_written_hop_by_hop_is_one_move(text):
+    game = only_game(f'[Variant "From Position"] [FEN "B:W14,23:B9"] {text} 1-0')
+    assert (moves(game), game.result) == ("9x18x27", "1-0")
+
+
+def test_a_variation_may_replace_one_hop():
+    (ply,) = only_game('[FEN "B:W14,22,23:B9"] 1. 9x18 {a} 18x27 {b} (18x25 23-19) *').plies
+    assert (str(ply.move), ply.comments, moves(ply.variations[0])) == ("9x18x27", ["a", "b"], "9x18x25 23-19")
+
+
+def test_random_games_read_as_servers_write_them():
+    names = "g1 e1 c1 a1 h2 f2 d2 b2 g3 e3 c3 a3 h4 f4 d4 b4 g5 e5 c5 a5 h6 f6 d6 b6 g7 e7 c7 a7 h8 f8 d8 b8"
+    name_of, generator = dict(enumerate(names.split(), 1)), random.Random(6)
+    for _ in range(10):
+        position, played, hops = Position.start(), [], []
+        while len(played) < 80 and (legal := position.legal_moves()):
+            move = generator.choice(legal)
+            joint = ("x" if move.captured else "-") + generator.choice(["", "", "\n"])
+            hops += [name_of[source] + joint + name_of[target] for source, target in pairwise(move.path)]
+            played.append(move)
+            position = position.play(move)
+        text = " ".join(hop if index % 2 else f"{index // 2 + 1}. {hop}" for index, hop in enumerate(hops))
+        assert [ply.move for ply in only_game(f'[Variant "American/English"]\n{text} *').plies] == played
+
+
+@pytest.mark.parametrize("name", ["English", "American/English", "From Position", "english draughts", "3-move", "?"])
+def test_variants_that_are_ours(name):
+    assert only_game(f'[Variant "{name}"] [FEN "W:W14:B18"] *').start.fen == "W:W14:B18"
+
+
+@pytest.mark.parametrize("fields", ["B,8,8,N1,0", "B,8,8,N1", "B,8,8,N0,1", "B,8,8,A0,0", "b, 8, 8"])
+def test_orientations_that_are_ours(fields):
+    assert only_game(f'[GameType "21,{fields}"] [FEN "W:W14:B18"] *').start.fen == "W:W14:B18"
+
+
+@pytest.mark.parametrize("gap", ["\n", " ", "\n\n", " {the end}\n"])
+@pytest.mark.parametrize("tags", ["", '[Event "x"]\n'])
+def test_a_star_on_the_last_move_ends_the_game(tags, gap):
+    games = read(f"{tags}1. 11-15*{gap}{tags}1. 9-13* 22-18!*{gap}")
+    assert [[ply.codes for ply in game.plies] for game in games] == [[[]], [[7], []]]
+
+
+@pytest.mark.parametrize(
+    "tags",
+    [
+        '[Event\n"Club night"]\n[FEN "W:W14,15:B1"]',
+        '[Event "Club\nnight"\n] [\nFEN\n"W:W14,\n15:B1"]',
+    ],
+)
+def test_tags_over_several_lines(tags):
+    game, error = read(f"{tags} 1. 14-\n9 *\n1. 1-2")
+    assert (game.tags, game.start.fen, moves(game)) == ([("Event", "Club night")], "W:W14,15:B1", "14-9")
+    assert error.line == tags.count("\n") + 3
 
 
 def test_the_rules_decide_where_a_capture_ends():
@@ -158,6 +223,21 @@ def test_tag_values(written, value):
         ('[Result "1-0"] 0-1', "both as 1-0 and as 0-1"),
         ('[GameType "20"] 1. 32-28 *', "10x10"),
         ('[GameType "22"] 1. 21-17 *', "Italian"),
+        ('[Variant "Russian"] [Result "0-1"] [FEN "W:W14:B18"] *', "Variant 'Russian' is not English"),
+        ('[GameType "21"] [Variant "American pool checkers"] *', "pool checkers' is not English"),
+        ('[Variant "Antidraughts"] 1. 11-15 *', "Antidraughts"),
+        ('[GameType "21,W,10,10,N2,0"] *', "8x8"),
+        ('[GameType "21,B,8,8,N2,0"] [FEN "W:W14:B18"] *', "another corner"),
+        ('[GameType "21,B,8,8,N2,0"] 1. 22-18 *', "another corner"),
+        ('[GameType "21,B,8,8,N0,0"] 1. 9-13 *', "another corner"),
+        ('[GameType "21,B,8,8,N1,1"] [FEN "W:W14:B18"] *', "another corner"),
+        ('[GameType "21,W,8,8,N1,0"] [FEN "W:W14:B18"] *', "White the first move"),
+        ('[GameType "21,W,8,8,N1,0"] [Result "White wins"] 1. 11-15 *', "White the first move"),
+        ('[FEN "B:W14,23:B9"] 1. 9x18 1-0', "must capture: 9x18x27"),
+        ("1. 11-15 15-19 *", "15-19 is not legal in W:"),
+        ("1. 11-\n18 *", "11-18 is not legal"),
+        ('[FEN "W:W2\n9:B1"] *', "between two digits"),
+        ('[Site "left open]\n1. 11-15 *', "not a tag"),
         ('[FEN "W:W31-50:B1-20"] *', "10x10"),
         ("1. 32-28 19-23 *", "10x10"),
         ("1. c3-d4 f6-g5 *", "algebraic"),
@@ -246,7 +326,7 @@ def test_an_endless_game_is_refused_without_reading_on():
 
 def test_damaged_files_give_only_games_and_errors():
     generator = random.Random(1)
-    scraps = [*'(){}[]"\\*!$%;.-x019 \n', "", "\n\n", "1-0", "9-13", "1...", "\xe9", '\n[FEN "W:WK19:BK1"]', GOOD]
+    scraps = [*'(){}[]"\\*!$%;.-x019 \n', "", "\n\n", "1-0", "9-13", "c3", "1...", "\xe9", '\n[FEN "W:WK19:BK1"]', GOOD]
     for _ in range(1000):
         text = ANNOTATED + GOOD
         for _ in range(generator.randint(1, 4)):

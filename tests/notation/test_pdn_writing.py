@@ -1,5 +1,6 @@
 import io
 import random
+import re
 
 import pytest
 from hypothesis import given, settings
@@ -60,6 +61,49 @@ def test_text_never_becomes_syntax(text):
     restored = read_back(game)
     assert (len(restored.tags), len(restored.plies), len(restored.plies[0].comments)) == (1, 1, 1)
     assert format_game(restored) == format_game(game)
+
+
+@pytest.mark.parametrize(
+    ("stated", "written"),
+    [
+        (["2-0"], '[Result "1-0"]'),
+        (["Red wins"], '[Result "1-0"]'),
+        (["*", "0-2", "White wins"], '[Result "0-1"]'),
+        (["1-1"], '[Result "1/2-1/2"]'),
+        (["0 - 0"], '[Result "0-0"]'),
+        (["?"], '[Result "*"]'),
+        (["adjourned"], '[Result "*"]\n[ResultNote "adjourned"]'),
+    ],
+)
+def test_results_are_those_of_the_standard(stated, written):
+    expected = f'{written}\n[GameType "21"]\n*\n\n'
+    assert format_game(Game(tags=[("Result", text) for text in stated])) == expected
+    (game,) = read_games(io.StringIO("".join(f'[Result "{text}"]' for text in stated)))
+    assert (format_game(game), read_back(game)) == (expected, game)
+
+
+def test_a_result_format_keeps_its_spellings():
+    assert '[Result "2-0"]' in format_game(Game(tags=[("ResultFormat", "Plus draw"), ("Result", "2-0")]))
+
+
+@pytest.mark.parametrize("value", [r"C:\games\new", r"\\server\share"])
+def test_backslashes_are_written_as_they_are(value):
+    assert format_game(Game(tags=[("Site", value)])).startswith(f'[Site "{value}"]\n')
+
+
+@settings(derandomize=True, database=None, deadline=None, max_examples=300)
+@given(st.text('\\" ]a', max_size=8))
+def test_any_tag_reads_back_and_only_quotes_are_escaped(value):
+    game = Game(tags=[("Site", value)])
+    line = format_game(game).splitlines()[0]
+    assert re.fullmatch(r'\[Site "(\\"|[^"])*+"\]', line)
+    assert line.count("\\") == value.count("\\") + value.count('"')
+    assert read_back(game) == game
+
+
+def test_another_game_is_not_written_as_english():
+    with pytest.raises(InputError, match="Russian"):
+        format_game(Game(tags=[("Variant", "Russian")]))
 
 
 @pytest.mark.parametrize("name", ["Two words", "", "FEN"])

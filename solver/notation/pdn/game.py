@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from itertools import accumulate
 
 from dbgen.rules.ruleset import Rules
-from solver.notation.pdn.tags import BLACK_WON, DRAWN, WHITE_WON, standard_result
+from solver.notation.pdn.results import BLACK_WON, DRAWN, WHITE_WON, standard_result
 from solver.position import Move, Position, after
 from solver.value import Value
 
@@ -55,13 +55,14 @@ class Game:
     def from_moves(
         cls,
         start: Position,
-        moves: Iterable[Move],
+        moves: Iterable[Move | str],
         tags: Mapping[str, str] | None = None,
         rules: Rules | str = Rules.ENGLISH,
     ) -> "Game":
         """Raises IllegalMoveError unless the moves can be played from `start`."""
         plies, position = [], start
-        for move in moves:
+        for given in moves:
+            move = position.parse_move(given, rules) if isinstance(given, str) else given
             position = position.play(move, rules)
             plies.append(Ply(move))
         return cls(start, plies, list((tags or {}).items()))

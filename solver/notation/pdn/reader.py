@@ -8,17 +8,19 @@ from itertools import chain
 from dbgen.errors import InputError
 from dbgen.rules.ruleset import Rules
 from solver.errors import PdnError, quoted
-from solver.notation.moves import UnplayableError, settle, squares_of
+from solver.notation.moves import UnplayableError, is_next_hop, settle, squares_of, whole_move
 from solver.notation.pdn.game import MAX_NESTING, Game, Ply, Variation
+from solver.notation.pdn.game_type import game_type_refusal, names_english, orientation_refusal, variant_refusal
 from solver.notation.pdn.records import Record, split_games, tag_name
-from solver.notation.pdn.tags import game_type_refusal, standard_result
+from solver.notation.pdn.results import names_winner, standard_result, with_standard_result
 from solver.notation.pdn.tokens import MAX_GAME_LENGTH, TOO_LONG, Kind, Token, comment_text, tokenize
 from solver.notation.text import Source, line_blocks, source_name
 from solver.position import Position, after
 
 # The first moves of 10x10 draughts that stay within squares 1-32.
 _INTERNATIONAL_OPENINGS = {(31, 26), (31, 27), (32, 27), (32, 28)}
-_ALGEBRAIC = re.compile("[a-h][1-8][-x:]?[a-h][1-8]")
+_BLACK_FRONT_ROW = range(9, 13)
+_BREAK_BETWEEN_DIGITS = re.compile(r"[0-9]\n[0-9]")
 _DIGIT = re.compile("[0-9]")
 
 
@@ -45,9 +47,10 @@ class _Refusal(Exception):
 
 @dataclass(slots=True)
 class _Written:
-    """A move as written, with the tokens and variations that follow it."""
+    """A move as written, whole or hop by hop, with the tokens and variations that follow it. `token` is its first."""
 
     token: Token
+    hops: list[str]
     notes: list["Token | _Line"] = field(default_factory=list)
 
 
@@ -66,20 +69,14 @@ class _Line:
 
 
 def _game(record: Record, rules: Rules) -> Game:
-    for tag in _tags_named(record, "gametype"):
-        if refusal := game_type_refusal(tag.value):
-            raise _Refusal(tag.line, refusal)
+    _refuse_other_games(record)
     if record.overflow_line is not None:
         raise _Refusal(record.overflow_line, TOO_LONG)
     line = _bracketed(record.tokens)
     if not record.tag_names and not record.has_moves:
         raise _Refusal(record.tokens[0].line, "there are no tags and no moves: this is not PDN")
     start = _start(record)
-    if line.moves and start == Position.start():
-        opening = line.moves[0].token
-        if squares_of(opening.text) in _INTERNATIONAL_OPENINGS:
-            reason = f"{opening.text} opens a game of 10x10 international draughts, which is not supported"
-            raise _Refusal(opening.line, reason)
+    _refuse_other_boards(record, line.moves[0].token if line.moves and start == Position.start() else None)
     main = _Player(record.tokens, rules).play(line, start)
     return Game(start, main.plies, _tags(record), main.comments, _first_ply(record.tokens, line))
 
@@ -88,11 +85,37 @@ def _tags_named(record: Record, name: str) -> list[Token]:
     return [token for token in record.tokens if token.kind is Kind.TAG and tag_name(token).lower() == name]
 
 
+def _refuse_other_games(record: Record) -> None:
+    game_types, variants = _tags_named(record, "gametype"), _tags_named(record, "variant")
+    for tags, refusal_of in ((game_types, game_type_refusal), (variants, variant_refusal)):
+        for tag in tags:
+            if refusal := refusal_of(tag.value):
+                raise _Refusal(tag.line, refusal)
+    algebraic = next((token for token in record.tokens if token.kind is Kind.MOVE and token.text[0].isalpha()), None)
+    if algebraic and not any(names_english(tag.value) for tag in game_types + variants):
+        reason = 'is algebraic, as in Russian, Brazilian or pool checkers; if the game is English, add [GameType "21"]'
+        raise _Refusal(algebraic.line, f"{quoted(algebraic.text)} {reason}")
+
+
+def _refuse_other_boards(record: Record, opening: Token | None) -> None:
+    """`opening` is the first move of a game that has no set-up position."""
+    squares = squares_of(opening.text) if opening else (0,)
+    in_words = any(names_winner(tag.value) for tag in _tags_named(record, "result"))
+    for tag in _tags_named(record, "gametype"):
+        if refusal := orientation_refusal(tag.value, squares[0] in _BLACK_FRONT_ROW, in_words):
+            raise _Refusal(tag.line, refusal)
+    if opening and squares in _INTERNATIONAL_OPENINGS:
+        reason = "opens a game of 10x10 international draughts, which is not supported"
+        raise _Refusal(opening.line, f"{whole_move([opening.text])} {reason}")
+
+
 def _start(record: Record) -> Position:
     start = None
     for tag in _tags_named(record, "fen"):
         if not tag.value.strip():
             continue
+        if _BREAK_BETWEEN_DIGITS.search(tag.value):
+            raise _Refusal(tag.line, "the FEN breaks over a line between two digits, which may be one square or two")
         try:
             position = Position.from_fen(tag.value)
         except InputError as error:
@@ -105,7 +128,7 @@ def _start(record: Record) -> Position:
 
 def _tags(record: Record) -> list[tuple[str, str]]:
     """A result after the moves becomes the Result tag, since PDN 3.0 ends every game with a star."""
-    named = ((tag_name(token), token.value) for token in record.tokens if token.kind is Kind.TAG)
+    named = ((tag_name(token), token.value.replace("\n", " ")) for token in record.tokens if token.kind is Kind.TAG)
     tags = [(name[0].upper() + name[1:], value) for name, value in named if name.lower() not in ("fen", "gametype")]
     endings = [] if record.ending is None else record.tokens[record.ending :]
     stated = None
@@ -114,17 +137,9 @@ def _tags(record: Record) -> list[tuple[str, str]]:
         if stated and result and result != stated:
             raise _Refusal(token.line, f"the result is given both as {stated} and as {result}")
         if token.kind is Kind.RESULT and not stated:
-            _state_result(tags, result or token.text)
+            tags.append(("Result", result or token.text))
         stated = stated or result
-    return tags
-
-
-def _state_result(tags: list[tuple[str, str]], result: str) -> None:
-    for index, (name, value) in enumerate(tags):
-        if name.lower() == "result" and value.strip() in ("", "*", "?", result):
-            tags[index] = (name, result)
-            return
-    tags.append(("Result", result))
+    return with_standard_result(tags)
 
 
 def _first_ply(tokens: list[Token], line: _Line) -> int:
@@ -143,8 +158,10 @@ def _bracketed(tokens: list[Token]) -> _Line:
     open_lines = [_Line(0)]
     for index, token in enumerate(tokens):
         line = open_lines[-1]
-        if token.kind is Kind.MOVE:
-            line.moves.append(_Written(token))
+        if token.kind is Kind.MOVE and line.moves and is_next_hop(line.moves[-1].hops[-1], token.text):
+            line.moves[-1].hops.append(token.text)
+        elif token.kind is Kind.MOVE:
+            line.moves.append(_Written(token, [token.text]))
         elif token.kind is Kind.OPEN:
             if len(open_lines) > MAX_NESTING:
                 raise _Refusal(token.line, f"variations nest at most {MAX_NESTING} deep")
@@ -173,7 +190,7 @@ class _Player:
 
     def play(self, line: _Line, position: Position) -> Variation:
         try:
-            moves = settle(position, [written.token.text for written in line.moves], self._rules)
+            moves = settle(position, [whole_move(written.hops) for written in line.moves], self._rules)
         except UnplayableError as error:
             # A mistyped move reads as a word, and only the move after it is illegal.
             for notes in [line.lead, *(written.notes for written in line.moves[: error.index])]:
@@ -220,8 +237,10 @@ class _Player:
             ply.mark = marks[0] if len(marks) == 1 else "".join(mark.strip("()") for mark in marks)
 
     def _alternative(self, line: _Line, ply: Ply, before: Position) -> Variation:
-        """A variation that starts with the other side's move continues from the ply, so it repeats the ply."""
-        source = squares_of(line.moves[0].token.text)[0]
+        """A variation that starts with the reply, or with a later hop of the ply, repeats what comes before that."""
+        source, path = squares_of(line.moves[0].token.text)[0], ply.move.path
+        if source != path[0] and source in path[1:-1]:
+            line.moves[0].hops.insert(0, "x".join(map(str, path[: path.index(source) + 1])))
         reached = after(before, ply.move)
         waiting = reached.black if reached.black_to_move else reached.white
         if not (source and waiting >> source - 1 & 1):
@@ -237,8 +256,5 @@ def _refuse_mistyped_moves(notes: list[Token | _Line]) -> None:
             continue
         if note.text.upper().startswith("/FEN"):
             raise _Refusal(note.line, "a new position among the moves (/FEN .../) is not supported; start a new game")
-        if _ALGEBRAIC.match(note.text):
-            reason = "is algebraic, as in Russian, Brazilian or pool checkers; English checkers numbers its squares"
-            raise _Refusal(note.line, f"{quoted(note.text)} {reason}")
         if _DIGIT.search(note.text):
             raise _Refusal(note.line, f"{quoted(note.text)} is not a move; if it is a comment, put it in braces")

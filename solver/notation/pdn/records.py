@@ -39,7 +39,7 @@ class Record:
             return
         if token.kind is Kind.WORD and (self.ending is not None or not self.begun):
             token = token._replace(value=token.text)
-        elif token.kind is Kind.STAR and (self.depth or (not token.gap and self._follows_move())):
+        elif token.kind is Kind.STAR and self.depth:
             token = _only_move(token)
         elif token.kind in (Kind.STAR, Kind.RESULT) and not self.depth and self.ending is None:
             self.ending = len(self.tokens)
@@ -50,15 +50,12 @@ class Record:
         self.has_moves |= token.kind is Kind.MOVE
         self.tokens.append(token)
 
-    def _follows_move(self) -> bool:
-        return bool(self.tokens) and self.tokens[-1].kind in (Kind.MOVE, Kind.MARK)
-
 
 def split_games(tokens: Iterable[Token]) -> Iterator[Record]:
     """Remarks between games go with the game before them up to the first blank line, then with the next."""
     record, upcoming = Record(), Record()
     previous = None
-    for token in tokens:
+    for token in _with_stars_as_marks(tokens):
         if record.overflow_line is not None:
             record.has_moves |= token.kind is Kind.MOVE
             is_next_game = token.kind in _TAGS and (
@@ -101,6 +98,25 @@ def split_games(tokens: Iterable[Token]) -> Iterator[Record]:
 def tag_name(token: Token) -> str:
     name = TAG_NAME.search(token.text)
     return name[0] if name else ""
+
+
+def _with_stars_as_marks(tokens: Iterable[Token]) -> Iterator[Token]:
+    """A star glued to a move is a mark, unless only remarks part it from the next game or the end."""
+    held: list[Token] = []
+    held_length, follows_move = 0, False
+    for token in tokens:
+        if held and (token.kind not in _REMARKS or held_length > MAX_GAME_LENGTH):
+            starts_game = token.kind in _TAGS or (token.kind is Kind.NUMBER and token.text == "1.")
+            yield held[0] if starts_game else _only_move(held[0])
+            yield from held[1:]
+            held, held_length = [], 0
+        if held or (token.kind is Kind.STAR and follows_move and not token.gap):
+            held.append(token)
+            held_length += len(token.gap) + len(token.text)
+        else:
+            yield token
+        follows_move = token.kind in (Kind.MOVE, Kind.MARK)
+    yield from held
 
 
 def _is_complete_before(record: Record, tag: Token) -> bool:

@@ -48,14 +48,28 @@ class Token(NamedTuple):
 
 TAG_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]*+")
 DASH = r"[-\u2010-\u2014\u2212]"
-MOVE = re.compile(rf"[0-9]{{1,2}}+(?:[^\S\n]{{0,2}}(?:{DASH}|[xX:\u00d7])[^\S\n]{{0,2}}[0-9]{{1,2}}+(?![0-9]))++")
 
+_JOINT = rf"(?:{DASH}|[xX\u00d7])"
+_PADDING, _BREAK = r"[^\S\n]{0,2}", r"[^\S\n]*+\n[^\S\n]*+"
+# A move may break over a line, but a title such as `12:` or `12 -` does not run on into its game.
+_HINGE = f"(?:{_BREAK}|{_PADDING}){_JOINT}"
+_LINK = rf"(?:{_HINGE}(?:{_BREAK}(?!1\.)|{_PADDING})|{_PADDING}:{_PADDING})"
+_NUMERIC, _ALGEBRAIC = "[0-9]{1,2}+(?![0-9])", "[a-hA-H][1-8](?![0-9])"
+SQUARE = re.compile(f"{_ALGEBRAIC}|[0-9]+")
+MOVE = re.compile(rf"{_NUMERIC}(?:{_LINK}{_NUMERIC})++|{_ALGEBRAIC}(?:(?:{_LINK}{_ALGEBRAIC})++|{_ALGEBRAIC}(?!\w))")
+
+_MAX_TOKEN_LINES = 20
+_OPEN_MOVE = re.compile(rf"(?:{SQUARE.pattern})(?:{_LINK}(?:{SQUARE.pattern}))*+(?:{_HINGE})?[^\S\n]*+")
+_STRING = r'(?:[^"\\]|\\[\s\S])*+'
+_OPEN_TAG = re.compile(rf'\[\s*+(?:{TAG_NAME.pattern}\s*+(?:"{_STRING}(?:"\s*+|\\)?)?)?')
 _HALF = r"(?:1/2|\u00bd|0\.5)"
 _GAP = re.compile(r"[\s\ufeff\u200b\x1a]*+")
 _MAX_GAP = 1000
 _TAG_LINE = re.compile(rf'^\[{TAG_NAME.pattern} +"', re.MULTILINE)
 _BRACKETED_PROSE = re.compile(r'(?<=[^\]\s]) ?(\[[^\[\]"0-9]*+\])')
-_ESCAPE = re.compile(r'\\(["\\])')
+# PDN escapes only the quote. Programs that escape the backslash too end a value with two.
+_ESCAPED = re.compile(r'\\(")|(\\)(?:\\\Z| (?= *+(?:\\"|\Z)))')
+_BACKSLASH_BEFORE_QUOTE = re.compile(r'\\(?= *+(?:"|\Z))')
 _TOKEN = re.compile(
     "|".join(
         f"(?P<{kind.name}>{pattern})"
@@ -73,7 +87,7 @@ _TOKEN = re.compile(
             (
                 Kind.TAG,
                 rf"\[\s*+{TAG_NAME.pattern}\s*+"
-                r"""(?:"(?P<strict>(?:[^"\\]|\\.)*+)"|["'\u201c](?P<loose>.*?)["'\u201d])\s*+\]""",
+                rf"""(?:"(?P<strict>{_STRING})"|["'\u201c](?P<loose>.*?)["'\u201d])\s*+\]""",
             ),
             (Kind.BAD_TAG, r"\["),
             (Kind.COMMENT, r"%.*"),
@@ -87,6 +101,11 @@ _TOKEN = re.compile(
 def tokenize(lines: Iterable[str]) -> Iterator[Token]:
     """The tokens of lines that have no line endings."""
     return _Scanner(lines).tokens()
+
+
+def tag_string(value: str) -> str:
+    """The value in quotes. A space, which reading drops, keeps a backslash from escaping the quote after it."""
+    return '"' + _BACKSLASH_BEFORE_QUOTE.sub(r"\\ ", value).replace('"', '\\"') + '"'
 
 
 def comment_text(text: str) -> str:
@@ -104,6 +123,7 @@ class _Scanner:
         self._line = ""
         self._number = 0
         self._column = 0
+        self._prose_line = 0
 
     def tokens(self) -> Iterator[Token]:
         gap = ""
@@ -127,8 +147,39 @@ class _Scanner:
         self._number += line is not None
         return line is not None
 
-    def _token(self, gap: str) -> Token:
+    def _peek(self, index: int) -> str | None:
+        """A line still to come, if there is one and it is not too long."""
+        if index == len(self._put_back) and (line := next(self._lines, None)) is not None:
+            self._put_back.append(line)
+        if index < len(self._put_back) and len(self._put_back[index]) <= MAX_GAME_LENGTH:
+            return self._put_back[index]
+        return None
+
+    def _across_lines(self, unfinished: re.Pattern[str], kind: Kind) -> re.Match[str] | None:
+        """The token of this kind that starts here and goes on in later lines, if there is one."""
+        if not unfinished.fullmatch(self._line, self._column):
+            return None
+        text = self._line[self._column :]
+        for index in range(_MAX_TOKEN_LINES - 1):
+            if (line := self._peek(index)) is None:
+                break
+            text += "\n" + line
+            if not unfinished.fullmatch(text):
+                break
+        match = _TOKEN.match(text)
+        return match if match and match.lastgroup == kind.name and "\n" in match[0] else None
+
+    def _match(self) -> re.Match[str] | None:
         match = _TOKEN.match(self._line, self._column)
+        if match and match.lastgroup == Kind.BAD_TAG.name:
+            return self._across_lines(_OPEN_TAG, Kind.TAG) or match
+        # A number that ends a title, as in `Part 2-`, starts no move.
+        if match and match.lastgroup in (Kind.MOVE.name, Kind.WORD.name) and self._prose_line != self._number:
+            return self._across_lines(_OPEN_MOVE, Kind.MOVE) or match
+        return match
+
+    def _token(self, gap: str) -> Token:
+        match = self._match()
         assert match and match.lastgroup, "every character starts a token"
         kind, text, value = Kind[match.lastgroup], match[0], ""
         if self._column == 0 and text[0] == ";":
@@ -136,7 +187,7 @@ class _Scanner:
         elif kind is Kind.BAD_TAG and (prose := _BRACKETED_PROSE.match(self._line, self._column - (gap == " "))):
             kind, text = Kind.WORD, prose[1]
         if kind is Kind.TAG:
-            value = _ESCAPE.sub(r"\1", match["strict"] or match["loose"] or "")
+            value = _ESCAPED.sub(r"\1\2", match["strict"] or match["loose"] or "")
         elif kind is Kind.COMMENT:
             value = text[1:]
         elif kind is Kind.BAD_TAG:
@@ -144,8 +195,13 @@ class _Scanner:
             value = f'{quoted(text)} is not a tag like [Event "name"]'
         elif kind is Kind.FAULT:
             value = "a } closes no comment"
-        self._column += len(text)
-        return Token(kind, text, self._number, gap, value)
+        token = Token(kind, text, self._number, gap, value)
+        self._prose_line = self._number if kind is Kind.WORD else 0
+        *earlier_lines, last_line = text.split("\n")
+        for _ in earlier_lines:
+            self._next_line()
+        self._column += len(last_line)
+        return token
 
     def _comment(self, gap: str) -> Token:
         """A comment that meets a line of tags, and then a { or the end before any }, was left open."""

@@ -6,8 +6,9 @@ from collections.abc import Iterable, Iterator
 from dbgen.errors import InputError
 from solver.errors import quoted
 from solver.notation.pdn.game import MAX_NESTING, Game, Ply, move_number
-from solver.notation.pdn.tags import ENGLISH
-from solver.notation.pdn.tokens import TAG_NAME, comment_text
+from solver.notation.pdn.game_type import ENGLISH, variant_refusal
+from solver.notation.pdn.results import with_standard_result
+from solver.notation.pdn.tokens import TAG_NAME, comment_text, tag_string
 from solver.position import Position
 
 _WIDTH = 80
@@ -17,10 +18,12 @@ _LINE_BREAK = re.compile(r"\r\n|[\r\n\0]")
 
 def format_game(game: Game) -> str:
     """The game, ending in a blank line so that games can be joined. Save it as UTF-8."""
-    for name, _ in game.tags:
+    for name, value in game.tags:
         if name.lower() in ("fen", "gametype"):
             raise InputError(f"the {name} tag is written from the game itself; leave it out of `tags`")
-    tags = [*game.tags, ("GameType", ENGLISH)]
+        if name.lower() == "variant" and (refusal := variant_refusal(value)):
+            raise InputError(refusal)
+    tags = [*with_standard_result(game.tags), ("GameType", ENGLISH)]
     if game.start != Position.start():
         tags.append(("FEN", game.start.fen))
     words = [*_comments(game.comments), *_moves(game.plies, game.first_ply, 0), "*"]
@@ -30,8 +33,7 @@ def format_game(game: Game) -> str:
 def _tag(name: str, value: str) -> str:
     if not TAG_NAME.fullmatch(name):
         raise InputError(f"{quoted(name)} is not a tag name: use a letter, then letters, digits or _")
-    escaped = _LINE_BREAK.sub(" ", value).replace("\\", "\\\\").replace('"', '\\"')
-    return f'[{name[0].upper()}{name[1:]} "{escaped}"]'
+    return f"[{name[0].upper()}{name[1:]} {tag_string(_LINE_BREAK.sub(' ', value))}]"
 
 
 def _comments(comments: list[str]) -> list[str]:

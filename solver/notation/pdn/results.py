@@ -1,0 +1,47 @@
+"""What the Result tag means, and how PDN 3.0 spells it."""
+
+import re
+
+from solver.notation.pdn.tokens import DASH
+
+BLACK_WON, WHITE_WON, DRAWN = "1-0", "0-1", "1/2-1/2"
+
+_BOTH_LOST, _UNFINISHED = "0-0", "*"
+_SILENT = ("", "?", "-", _UNFINISHED)
+_RESULTS = {
+    spelling: result
+    for result, spellings in {
+        BLACK_WON: "1-0 2-0 blackwins blackwin blackwon redwins redwin redwon",
+        WHITE_WON: "0-1 0-2 whitewins whitewin whitewon",
+        DRAWN: "1/2-1/2 1/2 \u00bd-\u00bd \u00bd 0.5-0.5 0.5 1-1 = draw drawn",
+    }.items()
+    for spelling in spellings.split()
+}
+
+
+def standard_result(text: str) -> str | None:
+    """None for an unfinished game, a double forfeit, or text that names no result."""
+    return _RESULTS.get(_plain(text))
+
+
+def names_winner(text: str) -> bool:
+    """Whether the text gives the winner by colour, as `Red wins` does."""
+    return standard_result(text) in (BLACK_WON, WHITE_WON) and _plain(text).isalpha()
+
+
+def with_standard_result(tags: list[tuple[str, str]]) -> list[tuple[str, str]]:
+    """The Result tags become one that GameType 21 allows. Text that names no result moves to a ResultNote."""
+    stated = {index: value for index, (name, value) in enumerate(tags) if name.lower() == "result"}
+    # A ResultFormat brings its own spellings.
+    if not stated or any(name.lower() == "resultformat" for name, _ in tags):
+        return tags
+    otherwise = _BOTH_LOST if _BOTH_LOST in map(_plain, stated.values()) else _UNFINISHED
+    result = next(filter(None, map(standard_result, stated.values())), otherwise)
+    notes = [text for text in stated.values() if (standard_result(text) or _plain(text)) not in (result, *_SILENT)]
+    others = [tag for index, tag in enumerate(tags) if index not in stated]
+    first = min(stated)
+    return [*others[:first], ("Result", result), *(("ResultNote", note) for note in notes), *others[first:]]
+
+
+def _plain(text: str) -> str:
+    return re.sub(f"{DASH}|:", "-", "".join(text.lower().split()))
