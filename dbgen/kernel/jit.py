@@ -2,21 +2,26 @@
 
 Numba's cache notices an edit only in a kernel's own file, and would go on running stale callees and constants
 from other files. Here the cache directory is named by a hash of that file and of everything that it imports.
+
+Numba also numbers a function's files of machine code as they come, with no lock, so two writers can take one number
+and later load each other's code. Here each processor and compiler has a directory, and the signature is checked.
 """
 
 import hashlib
 import os
 import pickle
 import re
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
+import llvmlite
 import numba
 import platformdirs
-from numba.core import caching, event
+from numba.core import caching, event, registry, sigutils
 
 from dbgen.kernel.linking import ForLinking
 from dbgen.kernel.notice import compiling
@@ -33,17 +38,7 @@ _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrap
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It releases the GIL and is cached on disk."""
     dispatcher = _compile_once(function)
-    source = Path(function.__code__.co_filename)
-    directory = _cache_root() / f"{source.stem}-{_fingerprint(source)}"
-    previous, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(directory)
-    try:
-        # With nowhere to write, compile in every process rather than let Numba fall back to its stale cache.
-        with suppress(OSError):
-            directory.mkdir(parents=True, exist_ok=True)
-            if os.access(directory, os.W_OK):
-                dispatcher._cache = _ForgivingCache(function)
-    finally:
-        numba.config.CACHE_DIR = previous
+    dispatcher._cache = _ForgivingCache(function)
     return dispatcher
 
 
@@ -67,16 +62,35 @@ def _compile_once(function: Callable[..., Any], **options: object) -> Any:
     return dispatcher
 
 
+class _Locator(caching.InTreeCacheLocator):
+    def get_cache_path(self) -> str:
+        source = Path(self._py_file)
+        return str(_cache_root() / _target() / f"{source.stem}-{_fingerprint(source)}")
+
+
+class _Layout(caching.CompileResultCacheImpl):
+    """Numba's own takes the place from settings that all threads share, and falls back to its stale cache."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._lineno = function.__code__.co_firstlineno
+        self._locator = _Locator(function, function.__code__.co_filename)
+        self._filename_base = self.get_filename_base(function.__qualname__, getattr(sys, "abiflags", ""))
+
+
 class _ForgivingCache(caching.FunctionCache):
     """What `Dispatcher.enable_caching` installs, except that a spoilt file or a full disk only costs a compilation."""
 
+    _impl_class = _Layout
+
     def load_overload(self, signature: Any, context: Any) -> Any:
         try:
-            return super().load_overload(signature, context)
+            compiled = super().load_overload(signature, context)
         except Exception:
             with suppress(OSError):
                 self.flush()
             return None
+        arguments, _ = sigutils.normalize_signature(signature)
+        return compiled if compiled and tuple(compiled.signature.args) == tuple(arguments) else None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         with suppress(OSError, EOFError, pickle.UnpicklingError):
@@ -96,6 +110,14 @@ event.register("numba:compile", _Announcer())
 
 def _cache_root() -> Path:
     return Path(os.environ.get("CROWNHEAD_CACHE") or platformdirs.user_cache_dir("crownhead"))
+
+
+@cache
+def _target() -> str:
+    """Processors of one name can differ in features, as under a hypervisor."""
+    system, processor, features = registry.cpu_target.target_context.codegen().magic_tuple()
+    digest = hashlib.sha256(f"{system} {features} {llvmlite.__version__}".encode()).hexdigest()
+    return f"numba-{numba.__version__}-{processor}-{digest[:8]}"
 
 
 @cache

@@ -1,16 +1,14 @@
 """Compiles a function that only kernels call as far as LLVM's own code, and no further.
 
 Numba optimises every function together with all that it calls, and turns that into machine code, so a chain of calls
-is compiled once for each of its links. Here only the kernel at its top is. This leans on Numba's insides: if they are
-not as expected, its own way is used.
+is compiled once for each of its links. Here only the kernel at its top is. This leans on Numba's insides, as the
+cache does, so `pyproject.toml` allows only the releases that the tests have passed on.
 """
 
 from types import SimpleNamespace
 from typing import Any
 
 from numba.core import codegen, compiler
-
-_OVERRIDDEN = "_optimize_final_module", "_finalize_final_module", "_finalize_dynamic_globals", "codegen"
 
 
 class _LinkedOnly(codegen.JITCodeLibrary):
@@ -33,6 +31,5 @@ class _LinkedOnly(codegen.JITCodeLibrary):
 
 class ForLinking(compiler.Compiler):
     def compile_extra(self, function: Any) -> Any:
-        if all(hasattr(codegen.JITCodeLibrary, name) for name in _OVERRIDDEN):
-            self.state.library = _LinkedOnly(self.state.targetctx.codegen(), function.__qualname__)
+        self.state.library = _LinkedOnly(self.state.targetctx.codegen(), function.__qualname__)
         return super().compile_extra(function)

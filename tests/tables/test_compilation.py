@@ -3,6 +3,7 @@
 import os
 import shutil
 
+import numba
 import pytest
 
 import dbgen
@@ -15,8 +16,18 @@ TOY = {
     "@routine\ndef answer():\n    return ANSWER\n",
     "caller": "from dbgen.callee import answer\nfrom dbgen.kernel.jit import kernel\n"
     "@kernel\ndef ask():\n    return answer()\n",
+    "doubler": "from dbgen.kernel.jit import kernel\n@kernel\ndef double(number):\n    return 2 * number\n",
 }
 ASK = "from dbgen.kernel import notice; notice.expect_compilation()\nfrom dbgen.caller import ask; print(ask())\n"
+# Every write to a setting of Numba's cache would fail, as another thread could see it.
+ASK_WITH_FIXED_SETTINGS = f"""
+import types, numba
+class Fixed(types.ModuleType):
+    def __setattr__(self, name, value):
+        raise AssertionError(name)
+numba.config.__class__ = Fixed
+{ASK}"""
+DOUBLE = "from dbgen.doubler import double; print(int(double({}) * 10))"
 BUILD_PROBE_VERIFY = """
 import sys
 from solver.cli.main import main
@@ -41,8 +52,8 @@ def toy(tmp_path):
     for name, text in {"__init__": "", **TOY}.items():
         (tmp_path / "dbgen" / f"{name}.py").write_text(text)
 
-    def ask(cache):
-        process = python("-c", ASK, cwd=tmp_path, env=os.environ | {"CROWNHEAD_CACHE": str(cache)})
+    def ask(cache, script=ASK, **variables):
+        process = python("-c", script, cwd=tmp_path, env=os.environ | {"CROWNHEAD_CACHE": str(cache)} | variables)
         assert process.returncode == 0, process.stderr
         return int(process.stdout), "Compiling" in process.stderr
 
@@ -61,6 +72,22 @@ def test_a_spoilt_cache_costs_one_compilation(toy, tmp_path, pattern):
     (spoilt,) = (tmp_path / "cache").rglob(pattern)
     os.truncate(spoilt, spoilt.stat().st_size // 2)
     assert [toy(tmp_path / "cache"), toy(tmp_path / "cache")] == [(1, True), (1, False)]
+
+
+def test_each_processor_and_numba_has_a_directory_whatever_numba_is_told(toy, tmp_path):
+    told = {"NUMBA_CACHE_DIR": str(tmp_path / "numba"), "NUMBA_CACHE_LOCATOR_CLASSES": "InTreeCacheLocator"}
+    toy(tmp_path / "cache", ASK_WITH_FIXED_SETTINGS, **told)
+    toy(tmp_path / "cache", NUMBA_CPU_NAME="generic")
+    names = [path.relative_to(tmp_path / "cache").parts[0] for path in tmp_path.rglob("*.nbc")]
+    assert len(set(names)) == 2 and all(numba.__version__ in name for name in names)
+    assert any("generic" in name for name in names)
+
+
+def test_code_that_a_rival_saved_for_another_signature_is_not_run(toy, tmp_path):
+    toy(tmp_path / "ours", DOUBLE.format(1.25))
+    toy(tmp_path / "theirs", DOUBLE.format(1))
+    shutil.copy(*(tmp_path / "theirs").rglob("*.nbc"), *(tmp_path / "ours").rglob("*.nbc"))
+    assert toy(tmp_path / "ours", DOUBLE.format(1.25))[0] == 25
 
 
 def test_kernels_run_with_nowhere_to_cache_them(toy, tmp_path):
