@@ -120,7 +120,8 @@ def _reporting_exhaustion(path: Path) -> Iterator[None]:
         if isinstance(error, MemoryError) or error.errno == errno.ENOMEM:
             raise ResourceError("the system ran out of memory; run again with a lower limit to go on") from error
         if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-            raise ResourceError(f"the disk that holds {path} is full; make room and run again to go on") from error
+            file = error.filename or path
+            raise ResourceError(f"the disk that holds {file} is full; make room and run again to go on") from error
         raise
 
 

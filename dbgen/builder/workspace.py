@@ -5,8 +5,13 @@ with the capture values that tables leave out. Neither is synced: each has a che
 made again.
 """
 
+import io
 import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
 
 import numpy as np
 import zstandard
@@ -26,6 +31,7 @@ _CUT = struct.Struct("<2Q")
 _PLANES_ZSTD_LEVEL = 1
 _FRAME_HEADER_BYTES = 18  # at most
 _CHECKED_AT_ONCE = 1 << 20
+_END_MARK = b"end"
 
 
 class DamagedWorkError(CrownheadError):
@@ -94,8 +100,8 @@ class Workspace:
     def read_planes(self, tile: Tile) -> Span:
         path, planes = self.planes(tile), Span.zeros(2 * tile.plane_runs, np.uint32)
         try:
-            with zstandard.ZstdDecompressor().stream_reader(open(path, "rb")) as reader:
-                whole = reader.readinto(planes.array.view(np.uint8).data) == tile.bytes and not reader.read(1)
+            with _whole_frame(path) as reader:
+                whole = reader.readinto(planes.array.view(np.uint8).data) == tile.bytes
         except (zstandard.ZstdError, FileNotFoundError):
             whole = False
         if not whole:
@@ -117,14 +123,29 @@ class Workspace:
         return DamagedWorkError(f"the working file {path} is damaged")
 
 
-def _is_whole_frame(path: Path) -> bool:
+@contextmanager
+def _whole_frame(path: Path) -> Iterator[zstandard.ZstdDecompressionReader]:
+    """Raises ZstdError unless the file ends, checksum and all, with what was read.
+
+    The reader does not say whether its input ran out within a frame. So it is fed a second frame, which it can
+    only give back once it has finished the first.
+    """
+    mark = io.BytesIO(zstandard.compress(_END_MARK))
     with open(path, "rb") as stream:
-        try:
+        source: Any = SimpleNamespace(read=lambda size: stream.read(size) or mark.read(size))
+        reader = zstandard.ZstdDecompressor().stream_reader(source, read_across_frames=True)
+        yield reader
+        if reader.read(len(_END_MARK) + 1) != _END_MARK:
+            raise zstandard.ZstdError("the frame is unfinished, or too long")
+
+
+def _is_whole_frame(path: Path) -> bool:
+    try:
+        with open(path, "rb") as stream:
             size = zstandard.frame_content_size(stream.read(_FRAME_HEADER_BYTES))
-            stream.seek(0)
-            reader = zstandard.ZstdDecompressor().stream_reader(stream)
-            while chunk := reader.read(_CHECKED_AT_ONCE):
+        with _whole_frame(path) as reader:
+            while size > 0 and (chunk := reader.read(min(size, _CHECKED_AT_ONCE))):
                 size -= len(chunk)
-        except zstandard.ZstdError:
-            return False
+    except zstandard.ZstdError:
+        return False
     return size == 0

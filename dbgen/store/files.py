@@ -1,11 +1,43 @@
 """Files that appear whole or not at all."""
 
+import errno
+import fcntl
+import io
 import os
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
+
+# What macOS answers for a file system that has no full sync, such as a network's.
+_NO_FULL_SYNC = errno.ENOTSUP, errno.ENOTTY, errno.EINVAL
+
+
+@contextmanager
+def naming(path: Path | str) -> Iterator[None]:
+    """Put the path into an OSError. One from a write or a sync, as on a full disk, has none of its own."""
+    try:
+        yield
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, os.fspath(path)) from None
+
+
+class _Draft(io.FileIO):
+    """Its errors name the file that it is to become. A network's file system may report a full disk on closing."""
+
+    def __init__(self, temporary: Path, path: Path) -> None:
+        self._path = path
+        with naming(path):
+            super().__init__(temporary, "xb")
+
+    def write(self, data: Any) -> int:
+        with naming(self._path):
+            return super().write(data)
+
+    def close(self) -> None:
+        with naming(self._path):
+            super().close()
 
 
 @contextmanager
@@ -13,21 +45,35 @@ def atomic_write(path: Path, *, durable: bool = True, staging: Path | None = Non
     """Two writers of one path do not disturb each other. A `durable` file also survives a power cut."""
     temporary = (staging or path.parent) / f".{path.name}.{uuid.uuid4().hex}.partial"
     try:
-        with open(temporary, "xb") as stream:
+        with io.BufferedWriter(_Draft(temporary, path)) as stream:
             yield stream
             if durable:
                 stream.flush()
-                os.fsync(stream.fileno())
-        os.replace(temporary, path)
+                sync(stream.fileno(), path)
+        with naming(path):
+            os.replace(temporary, path)
     except BaseException:
         temporary.unlink(missing_ok=True)
         raise
+
+
+def sync(descriptor: int, path: Path) -> None:
+    """Make what was written survive a power cut. On macOS, fsync alone leaves it in the drive's own cache."""
+    with naming(path):
+        if hasattr(fcntl, "F_FULLFSYNC"):
+            try:
+                fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+                return
+            except OSError as error:
+                if error.errno not in _NO_FULL_SYNC:
+                    raise
+        os.fsync(descriptor)
 
 
 def sync_directory(directory: Path) -> None:
     """Make the renames in a directory survive a power cut."""
     descriptor = os.open(directory, os.O_RDONLY)
     try:
-        os.fsync(descriptor)
+        sync(descriptor, directory)
     finally:
         os.close(descriptor)

@@ -5,6 +5,7 @@ import io
 import itertools
 import os
 import random
+import re
 import signal
 from unittest import mock
 
@@ -17,6 +18,7 @@ from dbgen.builder.workspace import DamagedWorkError, Workspace
 from dbgen.index.bands import Cut, Tile
 from dbgen.index.material import Material
 from dbgen.kernel.spans import Span
+from dbgen.store import files
 from tests.tables.support import command, contents, flip, leftovers, python, squeezed, working_files
 
 CELLS = 1 << 14
@@ -123,7 +125,7 @@ class _Disk:
     def __init__(self, room):
         self.room = room
 
-    def open(self, path, mode):
+    def mounted(self):
         disk = self
 
         class File(io.FileIO):
@@ -133,15 +135,15 @@ class _Disk:
                     raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
                 return super().write(data)
 
-        return File(path, mode)
+        return mock.patch.object(files, "_Draft", type("Draft", (files._Draft, File), {}))
 
 
 @pytest.mark.parametrize("room", [0, *random.Random(9).sample(range(500_000), 3)])
 def test_a_full_disk_gives_a_message_and_loses_nothing(cli, tables, tmp_path, room):
     with squeezed(CELLS):
-        with mock.patch("dbgen.store.files.open", _Disk(room).open, create=True):
+        with _Disk(room).mounted():
             outcome = cli("build", "--pieces", 4, "--db", tmp_path)
-        assert outcome.status == 1 and "is full" in outcome.err
+        assert outcome.status == 1 and re.search(rf"holds {tmp_path}/\S+ is full", outcome.err)
         assert not list(tmp_path.rglob("*.partial"))
         dbgen.build(tmp_path, 4)
     assert contents(tmp_path) == contents(tables, 4)
@@ -152,7 +154,7 @@ def test_a_disk_that_fills_in_the_middle_of_a_large_tile_is_reported_as_full(tmp
     tile = Tile(band, band)
     planes = Span(np.random.default_rng(10).integers(0, 2**32, 2 * tile.plane_runs, np.uint32))
     workspace.prepare()
-    with mock.patch("dbgen.store.files.open", _Disk(1 << 20).open, create=True), pytest.raises(OSError, match="space"):
+    with _Disk(1 << 20).mounted(), pytest.raises(OSError, match="space"):
         workspace.write_planes(tile, planes)
 
 
