@@ -30,14 +30,17 @@ from solver.certificate.replay import (
     TOO_MANY_POSITIONS,
     WRONG_LEAF,
     Replay,
+    meet_again,
     replay_some,
 )
+from solver.certificate.room import room_for
 from solver.certificate.rules import LIST_WORDS
 from solver.errors import CertificateError
 from solver.position import Position, in_movers_frame
 from solver.probe.database import Database, blocks_of
 
 _STEPS_A_CALL = 1 << 15
+_SLOTS_A_CALL = 1 << 22
 _FAULTS = {
     WRONG_LEAF: "ends in {}, whose value does not support the claim",
     CYCLE: "claims a win, but comes round again to {}",
@@ -82,21 +85,31 @@ def check_in_steps(certificate: Certificate, blocks: BlockCache) -> Iterator[int
         yield from _replay(certificate.position, goal, strategy, is_leaf_table, blocks.reader())
 
 
-def _replay(root: Position, goal: Goal, strategy: Strategy, is_leaf_table: Span, reader: Reader) -> Iterator[int]:
-    slots = strategy.positions * 4 // 3 + 1
+def _with_room(replay: Replay, positions: int) -> Replay:
+    slots = positions * 4 // 3 + 1
     if slots > 1 << 20 and 16 * slots > free_memory():
         raise ResourceError(f"checking this certificate needs {format_size(16 * slots)} of memory, more than is free")
+    larger = replay._replace(met=Span.zeros(2 * slots), slots=slots)
+    for first in range(0, replay.slots, _SLOTS_A_CALL):
+        meet_again(larger, replay.met + 2 * first, min(_SLOTS_A_CALL, replay.slots - first))
+    return larger
+
+
+def _replay(root: Position, goal: Goal, strategy: Strategy, is_leaf_table: Span, reader: Reader) -> Iterator[int]:
     choices, state = Span(np.frombuffer(strategy.choices, np.uint8)), Span.zeros(3)
-    scratch = Span.zeros(2 * slots), slots, Span.zeros(LIST_WORDS), Span.zeros(LIST_WORDS), state
+    scratch = Span.zeros(2), 1, Span.zeros(LIST_WORDS), Span.zeros(LIST_WORDS), state
     replay = Replay(goal.holding, choices, len(strategy.choices), strategy.positions, is_leaf_table, *scratch)
     own, other, kings = in_movers_frame(root)
     stack = np.zeros(2 * STACK_MARGIN, np.uint64)
     stack[:2], state[HEIGHT] = (own | other << 32, kings | goal.prover_first * PROVER_MOVES), 1
-    outcome = PAUSED
+    outcome, room = PAUSED, 0
     while outcome == PAUSED:
         if 2 * state[HEIGHT] + STACK_MARGIN > len(stack):
             stack = np.concatenate((stack, stack))
         before = state[POSITIONS]
+        if room < min(before + _STEPS_A_CALL, strategy.positions):
+            room = room_for(before + _STEPS_A_CALL, strategy.positions)
+            replay = _with_room(replay, room)
         outcome = replay_some(reader.lookup, replay, Span(stack.view(np.int64)), len(stack), _STEPS_A_CALL)
         if outcome == NO_SCORE:
             raise reader.failure()

@@ -25,7 +25,7 @@ class Replay(NamedTuple):
     choice_count: int
     position_count: int
     is_leaf_table: Span  # by slice id
-    met: Span  # open addressing, with more slots than `position_count`
+    met: Span  # open addressing, with more slots than the positions that one call can bring it to
     slots: int
     found: Span
     unfinished: Span
@@ -43,6 +43,16 @@ def _meeting(replay: Replay, pieces: int, rest: int) -> Span:
     while replay.met[2 * slot] and (replay.met[2 * slot] != pieces or replay.met[2 * slot + 1] & ~_ON_PATH != rest):
         slot = slot + 1 if slot + 1 < replay.slots else 0
     return replay.met + 2 * slot
+
+
+@kernel
+def meet_again(replay: Replay, entries: Span, count: int) -> None:
+    """Fill `met` from the slots of a smaller one."""
+    for index in range(count):
+        pieces, rest = entries[2 * index], entries[2 * index + 1]
+        if pieces:
+            met = _meeting(replay, pieces, rest & ~_ON_PATH)
+            met[0], met[1] = pieces, rest
 
 
 @kernel

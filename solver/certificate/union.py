@@ -21,6 +21,7 @@ from dbgen.store.lookup import SLICE_IDS, slice_id
 from dbgen.store.reader import id_of
 from dbgen.units import format_size
 from solver.certificate.file import MAX_POSITIONS, Certificate, Goal, Strategy, strategies_of
+from solver.certificate.room import room_for
 from solver.certificate.rules import LIST_WORDS, entry, list_captures, list_steps
 from solver.errors import CertificateError
 from solver.position import Position, in_movers_frame
@@ -32,6 +33,7 @@ _HEIGHT, _POSITIONS, _CHOICES, _ADDED = range(4)
 _PROVER_MOVES, _CHOICE_SHIFT = 1 << 32, 33
 _SQUARES, _IDENTITY = 0xFFFFFFFF, (1 << _CHOICE_SHIFT) - 1
 _STEPS_A_CALL = 1 << 18
+_FIRST_ROOM = 1 << 10
 
 
 class _Table(NamedTuple):
@@ -46,6 +48,11 @@ class _Table(NamedTuple):
         if slots > 1 << 20 and 16 * slots > free_memory():
             raise ResourceError(f"joining these certificates needs {format_size(16 * slots)} more memory than is free")
         return cls(Span.zeros(2 * slots), slots)
+
+    def enlarged(self, positions: int) -> "_Table":
+        larger = _Table.holding(positions)
+        _enter_all(larger, self.words, self.slots)
+        return larger
 
 
 class _Walk(NamedTuple):
@@ -86,7 +93,7 @@ def _enter_all(book: _Table, entries: Span, count: int) -> int:
 
 @kernel
 def _walk_some(walk: _Walk, book: _Table, stack: Span, stack_words: int) -> int:
-    """In a certificate's order. It pauses now and then, and if the stack is nearly full."""
+    """In a certificate's order. It pauses now and then, and if the stack is nearly full. It can go on after _FULL."""
     state = walk.state
     for _ in range(_STEPS_A_CALL):
         if state[_HEIGHT] == 0:
@@ -105,6 +112,7 @@ def _walk_some(walk: _Walk, book: _Table, stack: Span, stack_words: int) -> int:
         if count == 0:
             continue
         if state[_POSITIONS] == walk.most_positions:
+            state[_HEIGHT] += 1
             return _FULL
         met[0], met[1] = pieces, rest
         state[_POSITIONS] += 1
@@ -158,18 +166,15 @@ class Union:
 
     def strategy(self, root: Position, goal: Goal, tables: Collection[str]) -> Strategy:
         """`tables` includes those of every certificate that was added."""
-        choices, room = np.zeros(self._choices, np.uint8), 2 * self._choices + 1
-        while (state := self._walk(root, goal, tables, choices, min(room, MAX_POSITIONS), reading=False)) is None:
-            if room >= MAX_POSITIONS:
-                raise ResourceError(f"a certificate holds at most {MAX_POSITIONS:,} positions for each side")
-            room *= 2
+        choices = np.zeros(self._choices, np.uint8)
+        if (state := self._walk(root, goal, tables, choices, MAX_POSITIONS, reading=False)) is None:
+            raise ResourceError(f"a certificate holds at most {MAX_POSITIONS:,} positions for each side")
         return Strategy(state[_POSITIONS], choices[: state[_CHOICES]].tobytes())
 
     def _make_room(self, more: int) -> None:
         if self._choices + more > self._room:
             self._room = max(self._choices + more, 2 * self._choices)
-            old, self._book = self._book, _Table.holding(self._room)
-            _enter_all(self._book, old.words, old.slots)
+            self._book = self._book.enlarged(self._room)
 
     def _walk(
         self, root: Position, goal: Goal, tables: Collection[str], choices: np.ndarray, positions: int, reading: bool
@@ -177,15 +182,21 @@ class Union:
         """Its last state, or None if it meets more positions than these."""
         is_leaf_table, state = Span.zeros(SLICE_IDS, np.uint8), Span.zeros(4)
         is_leaf_table.array[[id_of(Slice.parse(name)) for name in tables]] = True
-        scratch = _Table.holding(positions), Span.zeros(LIST_WORDS), Span.zeros(LIST_WORDS), state
+        room = room_for(_FIRST_ROOM, positions) if reading else min(2 * len(choices) + 1, positions)
+        scratch = _Table.holding(room), Span.zeros(LIST_WORDS), Span.zeros(LIST_WORDS), state
         continues = self._rules.crowned_continues
-        walk = _Walk(reading, continues, Span(choices), len(choices), positions, is_leaf_table, *scratch)
+        walk = _Walk(reading, continues, Span(choices), len(choices), room, is_leaf_table, *scratch)
         own, other, kings = in_movers_frame(root)
         stack = np.zeros(2 * LIST_WORDS, np.uint64)
         stack[:2], state[_HEIGHT] = (own | other << 32, kings | goal.prover_first * _PROVER_MOVES), 1
-        while (outcome := _walk_some(walk, self._book, Span(stack.view(np.int64)), len(stack))) == _PAUSED:
+        while (outcome := _walk_some(walk, self._book, Span(stack.view(np.int64)), len(stack))) in (_PAUSED, _FULL):
+            if outcome == _FULL:
+                if room == positions:
+                    return None
+                room = room_for(room + 1, positions) if reading else min(2 * room, positions)
+                walk = walk._replace(most_positions=room, met=walk.met.enlarged(room))
             if 2 * state[_HEIGHT] + LIST_WORDS > len(stack):
                 stack = np.concatenate((stack, stack))
         if outcome == _FAULT:
             raise CertificateError(f"the moves that are known do not make a strategy for {root}")
-        return state if outcome == _FINISHED else None
+        return state

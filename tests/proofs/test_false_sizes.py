@@ -1,0 +1,61 @@
+"""Memory follows a certificate's walk, and not the size that it claims."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+import solver
+from dbgen.kernel.spans import Span
+from solver import Certificate, CertificateError
+from solver.certificate import checker, union
+from solver.certificate.file import MAX_POSITIONS, strategies_of
+
+STORED = Path(__file__).parent / "version1"
+
+
+@pytest.fixture
+def allocated(monkeypatch):
+    """The bytes of each span that is made."""
+    zeros, sizes = Span.zeros, []
+
+    def noting(*arguments, **options):
+        span = zeros(*arguments, **options)
+        sizes.append(span.array.nbytes)
+        return span
+
+    monkeypatch.setattr(Span, "zeros", noting)
+    return sizes
+
+
+@pytest.mark.parametrize("claimed", [10**8, MAX_POSITIONS])
+def test_a_false_count_of_positions_takes_no_memory(db, allocated, claimed):
+    true = Certificate.load(STORED / "win.proof")
+    ((goal, strategy),) = strategies_of(true)
+    false = replace(true, _strategies=(strategy._replace(positions=claimed),))
+    with pytest.raises(CertificateError, match="does not lead to"):
+        solver.check(false, db)
+    joined = union.Union(true.rules)
+    joined.add(false)
+    assert joined.strategy(true.position, goal, true.tables) == strategy
+    assert max(allocated) < 16 << 20
+
+
+@pytest.mark.parametrize("claim", ["win", "draw"])
+def test_a_table_that_grows_forgets_nothing(db, monkeypatch, claim):
+    rooms, with_room = [], checker._with_room
+    monkeypatch.setattr(checker, "_STEPS_A_CALL", 1)
+    monkeypatch.setattr(checker, "_SLOTS_A_CALL", 5)
+    monkeypatch.setattr(checker, "_with_room", lambda replay, room: rooms.append(room) or with_room(replay, room))
+    certificate = solver.check(STORED / f"{claim}.proof", db)
+    assert len(rooms) > len(strategies_of(certificate))
+
+
+def test_a_cycle_is_found_after_the_table_has_grown(db, monkeypatch):
+    """Two lone kings go round whatever they choose."""
+    monkeypatch.setattr(checker, "_STEPS_A_CALL", 1)
+    true = Certificate.load(STORED / "win.proof")
+    strategy = true._strategies[0]._replace(positions=4096, choices=bytes(4096))
+    false = replace(true, position=solver.Position.from_fen("B:WK32:BK1"), tables={}, _strategies=(strategy,))
+    with pytest.raises(CertificateError, match="comes round again"):
+        solver.check(false, db)
