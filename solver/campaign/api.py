@@ -13,8 +13,9 @@ from dbgen.rules.ruleset import Rules
 from dbgen.units import parse_size
 from solver.campaign.lines import add_opening, add_seeds, read_seeds
 from solver.campaign.report import Report, report_of
+from solver.campaign.rows import Root, Settings, Store, Totals
 from solver.campaign.shelf import Shelf
-from solver.campaign.store import Root, Settings, Store, Totals, connect, create, lock
+from solver.campaign.store import connect, create, lock
 from solver.campaign.tree import Node, Tree
 from solver.notation.text import Source
 from solver.position import Move, Position
@@ -135,7 +136,7 @@ class Campaign:
         with self._changing() as (store, tree):
             nodes = _nodes(tree, positions)
             settings = _adopt(store, tree, table_pieces_of(blocks_of(database), max_pieces), disk)
-            shelf = Shelf(self._path, store.connection, settings.disk)
+            shelf = Shelf(self._path, store, settings.disk)
             pool: Pool
             if scheduler is None:
                 pool = ThreadPool(*arguments)
@@ -183,11 +184,12 @@ class Campaign:
     @contextmanager
     def _changing(self) -> Iterator[tuple[Store, Tree]]:
         self._tables()
-        with self._busy, connect(self._path) as store:
+        with self._busy, connect(self._path) as opened:
             if self._lock is None:
                 stack = ExitStack()
                 stack.enter_context(lock(self._path))
                 self._lock = stack
+            store = opened.upgraded()
             # After a failure, the tree in memory may be ahead of the file.
             tree, self._tree = self._tree or store.tree(), None
             yield store, tree

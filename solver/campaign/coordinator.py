@@ -12,9 +12,9 @@ from datetime import UTC, datetime
 from solver.campaign.estimates import next_threshold, penalise, price, rate
 from solver.campaign.job import Job, Outcome
 from solver.campaign.pool import Pool
+from solver.campaign.rows import Entry, Store, Totals
 from solver.campaign.selection import Line, Selector
-from solver.campaign.shelf import Entry, Shelf
-from solver.campaign.store import Store, Totals
+from solver.campaign.shelf import Shelf
 from solver.campaign.tree import HOLDS, SIDES, WINS, Node, Tree
 from solver.result import Result
 

@@ -8,8 +8,9 @@ from typing import NamedTuple
 from dbgen.errors import InputError
 from dbgen.progress import note, progress_bar
 from solver.campaign.job import Worker, moves_first
-from solver.campaign.shelf import Entry, certificate_path
-from solver.campaign.store import Store, connect
+from solver.campaign.rows import Entry, Store
+from solver.campaign.shelf import certificate_path
+from solver.campaign.store import connect
 from solver.campaign.tree import HOLDS, WINS, Node
 from solver.certificate.checker import check
 from solver.certificate.file import GOALS, Certificate

@@ -8,9 +8,9 @@ from typing import NamedTuple
 from dbgen.errors import InputError
 from dbgen.machine import thread_count
 from dbgen.units import format_size
-from solver.campaign.shelf import certificate_path
+from solver.campaign.shelf import certificate_path, first_choice
 from solver.campaign.tree import BLACK, SIDES, successors_of
-from solver.certificate.file import Certificate, strategies_of
+from solver.certificate.file import Certificate
 from solver.position import Position
 from solver.probe.database import Database, blocks_of
 from solver.result import Result
@@ -93,11 +93,7 @@ def _save(worker: Worker, certificate: Certificate) -> Receipt:
     path = certificate_path(worker.directory, certificate.position.fen, certificate.claim)
     path.parent.mkdir(exist_ok=True)
     certificate.save(path)
-    goal, strategy = strategies_of(certificate)[0]
-    choice = None
-    if goal.prover_first and strategy.positions:
-        choice = strategy.choices[0] if len(successors_of(certificate.position, certificate.rules)) > 1 else 0
-    return Receipt(certificate.claim, certificate.positions, path.stat().st_size, choice)
+    return Receipt(certificate.claim, certificate.positions, path.stat().st_size, first_choice(certificate))
 
 
 def _appraise(worker: Worker, position: Position, seconds: float) -> Appraisal:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from dbgen.errors import InputError
 from dbgen.rules.ruleset import Rules
 from solver.campaign.estimates import score_of, threshold_reached
-from solver.campaign.store import Store
+from solver.campaign.rows import Store
 from solver.campaign.tree import HOLDS, NOTHING, RESULTS, SIDES, WINS, Node, successors_of
 from solver.notation.pdn.game import Game, result_of
 from solver.notation.pdn.writer import format_game

@@ -1,10 +1,11 @@
 """The certificate files of a campaign, and the disk that they may take."""
 
 import hashlib
-import sqlite3
 from pathlib import Path
-from typing import NamedTuple
 
+from solver.campaign.rows import Entry, Store
+from solver.campaign.tree import successors_of
+from solver.certificate.file import Certificate, strategies_of
 from solver.result import Result
 
 FOLDER = "certificates"
@@ -12,18 +13,6 @@ DEFAULT_DISK = 16 << 30
 
 _DISK_BLOCK = 4096
 _SHARE_LEFT_BY_EVICTION = 0.9
-_KEPT = "SELECT fen, claim, bytes, node FROM certificates JOIN nodes ON id = node WHERE bytes > 0"
-
-
-class Entry(NamedTuple):
-    """A row of `certificates`."""
-
-    node: int
-    claim: str
-    positions: int
-    bytes: int  # on the disk; 0 once it is dropped
-    seconds: float
-    choice: int | None
 
 
 def certificate_path(directory: Path, fen: str, claim: Result) -> Path:
@@ -31,13 +20,21 @@ def certificate_path(directory: Path, fen: str, claim: Result) -> Path:
     return directory / FOLDER / name[:2] / f"{name}-{claim}.proof"
 
 
+def first_choice(certificate: Certificate) -> int | None:
+    """The successor that the prover chooses, if it moves first."""
+    goal, strategy = strategies_of(certificate)[0]
+    if not (goal.prover_first and strategy.positions):
+        return None
+    return strategy.choices[0] if len(successors_of(certificate.position, certificate.rules)) > 1 else 0
+
+
 class Shelf:
     """For the coordinator, within its transactions."""
 
-    def __init__(self, directory: Path, connection: sqlite3.Connection, budget: int) -> None:
+    def __init__(self, directory: Path, store: Store, budget: int) -> None:
         """Clears away what jobs left behind when they were lost."""
-        self._directory, self._connection, self._budget = directory, connection, budget
-        kept = {self._path(fen, claim): size for fen, claim, size, _ in connection.execute(_KEPT)}
+        self._directory, self._store, self._budget = directory, store, budget
+        kept = {self._path(fen, entry.claim): entry.bytes for fen, entry in store.kept_certificates()}
         self._used = sum(kept.values())
         (directory / FOLDER).mkdir(exist_ok=True)
         for pattern in ("??/*-*.proof", "??/.*.partial"):
@@ -46,17 +43,17 @@ class Shelf:
 
     def add(self, entry: Entry) -> None:
         entry = entry._replace(bytes=-(-entry.bytes // _DISK_BLOCK) * _DISK_BLOCK)
-        added = self._connection.execute("INSERT OR IGNORE INTO certificates VALUES (?, ?, ?, ?, ?, ?)", entry)
-        self._used += entry.bytes * added.rowcount
+        if self._store.add_certificate(entry):
+            self._used += entry.bytes
 
     def trim(self) -> None:
         """Over the budget, drop those that are quickest to prove again for their size."""
         if self._used <= self._budget:
             return
-        for fen, claim, size, node in self._connection.execute(f"{_KEPT} ORDER BY seconds / bytes").fetchall():
-            self._connection.execute("UPDATE certificates SET bytes = 0 WHERE node = ? AND claim = ?", (node, claim))
-            self._path(fen, claim).unlink(missing_ok=True)
-            self._used -= size
+        for fen, entry in sorted(self._store.kept_certificates(), key=lambda kept: kept[1].seconds / kept[1].bytes):
+            self._store.drop_certificate(entry)
+            self._path(fen, entry.claim).unlink(missing_ok=True)
+            self._used -= entry.bytes
             if self._used <= self._budget * _SHARE_LEFT_BY_EVICTION:
                 break
 

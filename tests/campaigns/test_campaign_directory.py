@@ -166,7 +166,7 @@ def test_one_coordinator_at_a_time_and_any_number_of_readers(db, tmp_path, weak_
 @pytest.mark.parametrize(
     ("statement", "error"),
     [
-        ("PRAGMA user_version = 2", solver.UnsupportedFormatError),
+        ("PRAGMA user_version = 3", solver.UnsupportedFormatError),
         ("PRAGMA application_id = 7", CampaignError),
         ("UPDATE nodes SET black_proved = 1, white_proved = 1 WHERE id = 1", CampaignError),
         ("DELETE FROM nodes WHERE id = 2", CampaignError),
