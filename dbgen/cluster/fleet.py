@@ -19,6 +19,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from distributed import Client, KilledWorker
+from distributed.scheduler import NoValidWorkerError, NoWorkerError
 
 from dbgen.cluster import tenancy, version
 from dbgen.cluster.tenancy import Lapsed, Offer, Run, Tenant
@@ -36,7 +37,7 @@ _SHARE_OF_MEMORY = 0.7
 
 @dataclass(eq=False)
 class Member:
-    """A worker that passed its checks. One that leaves and comes back is another member."""
+    """A worker that passed its checks. One that leaves or is paused, and comes back, is another member."""
 
     address: str
     offer: Offer
@@ -79,6 +80,7 @@ class Fleet:
         self._progress = progress
         self._sent: dict[Hashable, tuple[Member, futures.Future]] = {}
         self._greetings: dict[str, futures.Future] = {}
+        self._paused: set[str] = set()
         self._background: set[futures.Future] = set()
         self._available: dict[str, int] = {}
         self._losses: Counter[Hashable] = Counter()
@@ -103,7 +105,7 @@ class Fleet:
             self._run.marker.unlink(missing_ok=True)
 
     def check_workers(self, at_least: int = 0) -> None:
-        """Wait until all that the scheduler has are members, and they are so many."""
+        """Wait until all that can work are members, and they are so many."""
         while not self._polled or self._greetings or len(self.members) < at_least:
             self._attend(_POLL_SECONDS)
 
@@ -137,8 +139,11 @@ class Fleet:
         was_dismissed, self._dismissed = self._dismissed, True
         self._watching.cancel()
         if self._client.status == "running" and not was_dismissed:
-            parting = self._start(self._tell([*self.members, *self._greetings], tenancy.end), lambda _: None)
+            parting = self._turn_out([*self.members, *self._greetings, *self._paused])
             futures.wait([parting], _PARTING_SECONDS)
+
+    def _turn_out(self, addresses: list[str]) -> futures.Future:
+        return self._start(self._tell(addresses, tenancy.end), lambda _: None)
 
     def _stopped_watching(self, watching: futures.Future) -> None:
         if not watching.cancelled():
@@ -173,9 +178,14 @@ class Fleet:
         pending.add_done_callback(lambda done: self._inbox.put(partial(conclude, done)))
         return pending
 
-    def _take_roll(self, addresses: set[str]) -> None:
+    def _take_roll(self, addresses: set[str], paused: set[str]) -> None:
+        """A paused worker starts no task, and may never get back its memory unless the run lets go of it."""
         if self._dismissed:
             return
+        for address in paused - self._paused:
+            note(self._progress, f"Dask has paused the worker at {address}, or is retiring it; its log says why.")
+            self._turn_out([address])
+        self._paused = paused
         if not addresses and not self._polled:
             note(self._progress, f"Waiting for workers to join {self._scheduler}.")
         self._polled = True
@@ -235,14 +245,22 @@ class Fleet:
             raise self._scheduler_lost() from error
         while True:
             try:
-                addresses = set(await asyncio.wait_for(self._client.nthreads(), _SILENCE_SECONDS))
+                addresses, paused = await asyncio.wait_for(self._call_roll(), _SILENCE_SECONDS)
             except (OSError, RuntimeError) as error:
                 raise self._scheduler_lost() from error
-            self._inbox.put(partial(self._take_roll, addresses))
+            self._inbox.put(partial(self._take_roll, addresses, paused))
             if time.monotonic() > renewed + _RENEW_SECONDS:
                 renewed = time.monotonic()
                 self._start(self._tell(list(addresses), tenancy.renew), lambda _: None)
             await asyncio.sleep(_POLL_SECONDS)
+
+    async def _call_roll(self) -> tuple[set[str], set[str]]:
+        """The workers that are running, and the others."""
+        scheduler: Any = self._client.scheduler
+        if scheduler is None:
+            raise self._scheduler_lost()
+        listed, running = await scheduler.ncores(), await scheduler.ncores_running()
+        return set(running), listed.keys() - running.keys()
 
     async def _tell(self, addresses: list[str], function: Callable[[Run], object]) -> None:
         with suppress(OSError, RuntimeError):
@@ -275,7 +293,7 @@ class Fleet:
         future = self._client.submit(task, key=key, workers=[address], priority=priority, fifo_timeout="1 hour")
         try:
             return await future
-        except KilledWorker:
+        except (KilledWorker, NoValidWorkerError, NoWorkerError):  # the last two under `no-workers-timeout`
             return Lapsed()
         except futures.CancelledError as error:
             raise self._scheduler_lost() from error

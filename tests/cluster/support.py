@@ -79,3 +79,21 @@ def watched(before_sending=lambda count, address: None):
 def killing(cluster, at):
     """For `watched`: kills the worker that is about to get the task of this number, so that one at least is lost."""
     return lambda count, address: count == at and cluster.kill(cluster.process_of(address))
+
+
+@contextmanager
+def paused(cluster):
+    """Yields a function that makes Dask itself pause a worker, by lowering its threshold, or resume it."""
+
+    def set_threshold(fraction, dask_worker):
+        dask_worker.memory_manager.memory_pause_fraction = fraction
+
+    def pause(address, on=True):
+        cluster.client.run(set_threshold, 1e-9 if on else 0.8, workers=[address])
+        wait_until(lambda: (address in cluster.client.sync(cluster.client.scheduler.ncores_running)) != on)
+
+    try:
+        yield pause
+    finally:
+        for address in cluster.client.nthreads():
+            pause(address, False)

@@ -10,7 +10,7 @@ import pytest
 import solver
 from solver import Position
 from solver.campaign import coordinator
-from tests.cluster.support import started, watched
+from tests.cluster.support import paused, started, watched
 from tests.tables.support import HANG_SECONDS, python
 
 OPTIONS = {"memory": "16M", "max_pieces": 4}
@@ -79,6 +79,18 @@ def test_stopping_ends_the_jobs_in_flight(cluster, db, tmp_path, monkeypatch):
         roots = [campaign.add(Position.start())]
         report = campaign.run(HANG_SECONDS, roots, scheduler=cluster.client, stop=stop, **OPTIONS)
     assert sent and report.result == "unknown" and cluster.tenancies() == 0
+
+
+@pytest.mark.parametrize("fate", ["paused", "killed"])
+def test_the_job_of_a_lost_worker_is_done_by_the_other(cluster, db, on_threads, tmp_path, fate):
+    def lose_the_first(count, address):
+        if count == 1:
+            pause(address) if fate == "paused" else cluster.kill(cluster.process_of(address))
+
+    with paused(cluster) as pause, watched(lose_the_first) as sent:
+        assert _settle(tmp_path, db, scheduler=cluster.client) == on_threads
+    lost = sent[0][0]
+    assert [address for address, _ in sent].count(lost) == 1 and cluster.tenancies() == 0
 
 
 def test_workers_that_are_killed_midway_and_one_that_joins(cluster, db, on_threads, tmp_path):
