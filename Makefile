@@ -4,7 +4,7 @@ READY := .venv/.installed
 TABLES := data/tables
 LARGE ?= data/tables-8
 
-.PHONY: demo test test-installs bench bench-7 bench-8 bench-soundness bench-ladder bench-cluster clean
+.PHONY: demo test test-installs test-versions bench bench-7 bench-8 bench-soundness bench-ladder bench-cluster clean
 
 demo: $(READY)
 	$(BIN)/crownhead build --pieces 6 --db $(TABLES)
@@ -27,6 +27,9 @@ test: $(READY)
 
 test-installs:
 	PYTHON=$(PYTHON) .ci/installs
+
+test-versions:
+	.ci/versions
 
 bench: $(READY)
 	$(BIN)/python -m benchmarks
