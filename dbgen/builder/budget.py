@@ -1,7 +1,7 @@
 """Fits a build to its memory: how finely to cut, how many threads, and how much is left for tiles."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from dbgen.builder.estimate import BASE_BYTES
 from dbgen.builder.plan import Plan
@@ -36,7 +36,7 @@ def fit(cut: Cut, plan_for: Callable[[Cut], Plan], memory: int, threads: int) ->
     """Cut more finely until the largest task fits."""
     plan = plan_for(cut)
     while (needed := _least_memory(plan)) > memory:
-        finer = plan_for(Cut(cut.pieces, plan.cut.cells // 4)) if plan.cut.cells > _FINEST_CELLS else plan
+        finer = plan_for(replace(cut, cells=plan.cut.cells // 4)) if plan.cut.cells > _FINEST_CELLS else plan
         if _least_memory(finer) >= needed:
             enough = format_size(needed * 1.05)  # rounding to one decimal takes off less than this adds
             raise ResourceError(f"this build needs {enough} of memory, and may use {format_size(memory)}")

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Protocol
 
@@ -79,6 +79,7 @@ def _attempt(
     pieces, cut = max(slice_.pieces for slice_ in missing), workspace.read_cut()
     if cut is None or cut.pieces < pieces:
         cut = preferred_cut(pieces)
+    cut = replace(cut, for_partial=base > 0)
     plan_for = partial(make_plan, slices, missing, rules=directory.rules, workspace=workspace, base=base)
     budget = fit(cut, plan_for, runner.memory, runner.threads)
     workspace.write_cut(budget.plan.cut)

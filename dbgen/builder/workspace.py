@@ -5,13 +5,19 @@ with the capture values that tables leave out. Neither is synced: each has a che
 made again.
 """
 
+import io
 import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
 
 import numpy as np
 import zstandard
 
 from dbgen.builder.leftovers import work_directory
+from dbgen.builder.sparse import expand, squeeze
 from dbgen.errors import CrownheadError
 from dbgen.index.bands import Cut, Tile
 from dbgen.kernel.spans import Span
@@ -26,6 +32,7 @@ _CUT = struct.Struct("<2Q")
 _PLANES_ZSTD_LEVEL = 1
 _FRAME_HEADER_BYTES = 18  # at most
 _CHECKED_AT_ONCE = 1 << 20
+_END_MARK = b"end"
 
 
 class DamagedWorkError(CrownheadError):
@@ -85,22 +92,27 @@ class Workspace:
 
     def write_planes(self, tile: Tile, planes: Span) -> None:
         compressor = zstandard.ZstdCompressor(level=_PLANES_ZSTD_LEVEL, write_checksum=True)
+        arrays = squeeze(tile, planes) if tile.base else [planes.array]
         with atomic_write(self.planes(tile), durable=False) as stream:
             # No `with`: closing the writer after a failed write raises an error of its own, which hides a full disk.
-            writer = compressor.stream_writer(stream, size=tile.bytes, closefd=False)
-            writer.write(planes.array.data)
+            writer = compressor.stream_writer(stream, size=sum(array.nbytes for array in arrays), closefd=False)
+            for array in arrays:
+                writer.write(array.data)
             writer.close()
 
     def read_planes(self, tile: Tile) -> Span:
-        path, planes = self.planes(tile), Span.zeros(tile.bytes // 4, np.uint32)
+        path = self.planes(tile)
         try:
-            with zstandard.ZstdDecompressor().stream_reader(open(path, "rb")) as reader:
-                whole = reader.readinto(planes.array.view(np.uint8).data) == tile.bytes and not reader.read(1)
+            # A squeezed plane has a size of its own, which is never twice the tile's.
+            size = min(max(_content_size(path), 8), 2 * tile.bytes) if tile.base else tile.bytes
+            content = Span.zeros(size, np.uint8)
+            with _whole_frame(path) as reader:
+                whole = reader.readinto(content.array.data) == size
         except (zstandard.ZstdError, FileNotFoundError):
             whole = False
         if not whole:
             raise self._discard(path)
-        return planes
+        return expand(tile, content) if tile.base else Span(content.array.view(np.uint32))
 
     def discard_damaged(self) -> None:
         """Check every file: a power cut, which spoils one, can spoil thousands."""
@@ -117,14 +129,33 @@ class Workspace:
         return DamagedWorkError(f"the working file {path} is damaged")
 
 
-def _is_whole_frame(path: Path) -> bool:
+@contextmanager
+def _whole_frame(path: Path) -> Iterator[zstandard.ZstdDecompressionReader]:
+    """Raises ZstdError unless the file ends, checksum and all, with what was read.
+
+    The reader does not say whether its input ran out within a frame. So it is fed a second frame, which it can
+    only give back once it has finished the first.
+    """
+    mark = io.BytesIO(zstandard.compress(_END_MARK))
     with open(path, "rb") as stream:
-        try:
-            size = zstandard.frame_content_size(stream.read(_FRAME_HEADER_BYTES))
-            stream.seek(0)
-            reader = zstandard.ZstdDecompressor().stream_reader(stream)
-            while chunk := reader.read(_CHECKED_AT_ONCE):
+        source: Any = SimpleNamespace(read=lambda size: stream.read(size) or mark.read(size))
+        reader = zstandard.ZstdDecompressor().stream_reader(source, read_across_frames=True)
+        yield reader
+        if reader.read(len(_END_MARK) + 1) != _END_MARK:
+            raise zstandard.ZstdError("the frame is unfinished, or too long")
+
+
+def _content_size(path: Path) -> int:
+    with open(path, "rb") as stream:
+        return zstandard.frame_content_size(stream.read(_FRAME_HEADER_BYTES))
+
+
+def _is_whole_frame(path: Path) -> bool:
+    try:
+        size = _content_size(path)
+        with _whole_frame(path) as reader:
+            while size > 0 and (chunk := reader.read(min(size, _CHECKED_AT_ONCE))):
                 size -= len(chunk)
-        except zstandard.ZstdError:
-            return False
+    except zstandard.ZstdError:
+        return False
     return size == 0

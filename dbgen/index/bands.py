@@ -106,6 +106,7 @@ class Cut:
 
     pieces: int
     cells: int
+    for_partial: bool = False
 
     def shift(self, material: Material) -> int:
         return _shift(self, material)
@@ -127,5 +128,7 @@ def _shift(cut: Cut, material: Material) -> int:
     against = min(max(cut.pieces - material.pieces, 1), 6)
     widest_opponent = max(Material(men, against - men).rows for men in range(against + 1))
     rows = min(cut.cells // min(widest_opponent, isqrt(cut.cells)), _MAX_ROWS)
+    if cut.for_partial and 2 * material.pieces < cut.pieces:
+        rows //= 2  # what an attacker's captures read must stay in memory, and grows with its band
     slots = min(max(rows, material.group) // material.stride, _MAX_SLOTS)
     return min(slots.bit_length() - 1, (round_up(material.slots, 256) - 1).bit_length())

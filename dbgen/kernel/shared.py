@@ -47,6 +47,12 @@ def finish_loads(builder: Any) -> None:
     builder.fence("acquire")
 
 
+@operation(void())
+def begin_stores(builder: Any) -> None:
+    """No later store is seen before an earlier one. It pairs with `finish_loads`."""
+    builder.fence("release")
+
+
 def _prefetch(builder: Any, item: Any) -> None:
     """Ask for the memory of an item, which need not exist."""
     address = builder.bitcast(item, I8.as_pointer())

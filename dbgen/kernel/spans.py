@@ -123,6 +123,17 @@ def load_word(builder: Any, runs: Any) -> Any:
     return builder.load(builder.bitcast(runs, I64.as_pointer()), align=4)
 
 
+@operation(int64(BYTES))
+def load_bytes(builder: Any, first: Any) -> Any:
+    """Eight as one word, the first in the low end."""
+    return builder.load(builder.bitcast(first, I64.as_pointer()), align=1)
+
+
+@operation(void(BYTES, int64))
+def store_bytes(builder: Any, first: Any, word: Any) -> None:
+    builder.store(word, builder.bitcast(first, I64.as_pointer()), align=1)
+
+
 @operation(void(RUNS, int64))
 def store_word(builder: Any, runs: Any, word: Any) -> None:
     builder.store(word, builder.bitcast(runs, I64.as_pointer()), align=4)

@@ -105,6 +105,13 @@ def any_set(builder: Any, vector: Any) -> Any:
 
 
 @operation(int64(_VECTOR))
+def nonzero_bytes(builder: Any, vector: Any) -> Any:
+    """A bit for each of its 32 bytes."""
+    as_bytes = builder.bitcast(vector, ir.VectorType(I8, 32))
+    return builder.zext(builder.bitcast(builder.icmp_unsigned("!=", as_bytes, as_bytes.type(None)), I32), I64)
+
+
+@operation(int64(_VECTOR))
 def count_set(builder: Any, vector: Any) -> Any:
     counts = call_llvm(builder, "llvm.ctpop.v4i64", _FOUR_WORDS, vector)
     return call_llvm(builder, "llvm.vector.reduce.add.v4i64", I64, counts)

@@ -2,6 +2,7 @@
 
 import os
 import shlex
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -15,6 +16,9 @@ from dbgen.store.layout import table_path
 from dbgen.store.table import Table
 
 PathLike = str | os.PathLike[str]
+
+# An ordinary machine builds the first in seconds and the second within an hour, but no more.
+_FIRST_PIECES, _MOST_ADVISED_PIECES = 6, 8
 
 
 class TableDirectory:
@@ -53,11 +57,31 @@ class TableDirectory:
             raise RulesMismatchError(f"{table.path} follows the {table.header.rules} rules, not {self.rules}")
         return table
 
+    def require(self, keys: Iterable[TableKey]) -> None:
+        """Names the largest that is missing, so that the advice need be followed only once."""
+        if absent := set(keys).difference(self.keys()):
+            raise self.missing(*max(absent, key=lambda key: (key.base, key.slice.build_order)))
+
     def missing(self, slice_: Slice, base: int = 0) -> MissingTableError:
+        command = self.build_command(base, slice_.pieces) if base else self.build_command(slice_.pieces)
+        advice = f"`{command}` would build it"
+        if not base and slice_.pieces > _MOST_ADVISED_PIECES:
+            advice = (
+                "`crownhead prove` searches from a position beyond the tables. "
+                f"Those of {slice_.pieces} pieces are too large for an ordinary machine: see `{command} --dry-run`"
+            )
+        cause = "" if self.path.exists() else f", as {self.path} does not exist"
+        return MissingTableError(f"there is no table for {TableKey(slice_, base)}{cause}; {advice}")
+
+    def no_tables(self) -> str:
+        """What to say of a directory that holds none."""
+        where = f" in {self.path}" if self.path.exists() else f", as {self.path} does not exist"
+        return f"there are no tables{where}; `{self.build_command(_FIRST_PIECES)}` makes some"
+
+    def build_command(self, pieces: int, partial: int = 0) -> str:
+        sizes = f"--pieces {pieces}" + f" --partial {partial}" * (partial > 0)
         rules = "" if self.rules is Rules.ENGLISH else f" --rules {self.rules}"
-        pieces = f"{base} --partial {slice_.pieces}" if base else slice_.pieces
-        command = f"crownhead build --pieces {pieces}{rules} --db {shlex.quote(str(self.path))}"
-        return MissingTableError(f"there is no table for {TableKey(slice_, base)}; `{command}` would build it")
+        return f"crownhead build {sizes}{rules} --db {shlex.quote(str(self.path))}"
 
     def _stored_rules(self) -> Rules | None:
         for key in self.keys():

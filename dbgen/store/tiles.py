@@ -15,10 +15,10 @@ from dbgen.index.bands import Tile
 from dbgen.index.columns import legal_columns
 from dbgen.index.ranks import list_placements
 from dbgen.kernel.arena import Arena
-from dbgen.kernel.blocks import BLOCK_RUNS, load_row, store_row
+from dbgen.kernel.blocks import BLOCK_RUNS, store_row
 from dbgen.kernel.jit import inline, kernel
 from dbgen.kernel.spans import Span, load_word
-from dbgen.kernel.vectors import VECTOR_RUNS, count_set, load, store
+from dbgen.kernel.vectors import VECTOR_RUNS, load, store
 from dbgen.kernel.words import popcount, wrapping_add
 from dbgen.store.codec import (
     HAS_DRAW,
@@ -153,9 +153,10 @@ def _tally_stored(
     """Returns the block's code."""
     losses, not_wins = 0, 0
     for at in range(0, grid.height * grid.width, 2):
-        stored = load_word(frame.stored + at)
-        losses += popcount(load_word(lost + at) & stored)
-        not_wins += popcount(load_word(not_won + at) & stored)
+        losses += popcount(load_word(lost + at) & load_word(frame.stored + at))
+    for at in range(0, 0 if grid.is_partial else grid.height * grid.width, 2):
+        not_wins += popcount(load_word(not_won + at) & load_word(frame.stored + at))
+    not_wins = losses if grid.is_partial else not_wins
     tally[_STORED_WIN] += cells - not_wins
     tally[_STORED_LOSS] += losses
     tally[_STORED_DRAW] += not_wins - losses
@@ -176,11 +177,12 @@ def _encode(
         lost = planes + (first + index) * runs
         positions, losses, not_wins = 0, 0, 0
         for row in range(grid.height):
-            legal = legal_columns(frame.masks, rows[row], grid.row_pieces)
-            positions += count_set(legal)
-            if grid.holder_waits:
-                store_row(block + row * grid.width, grid.width, legal ^ load_row(lost + row * grid.width, grid.width))
+            store_row(block + row * grid.width, grid.width, legal_columns(frame.masks, rows[row], grid.row_pieces))
+        for at in range(0, runs, 2):
+            positions += popcount(load_word(block + at))
         if grid.holder_waits:
+            for at in range(0, runs, VECTOR_RUNS):
+                store(block + at, load(block + at) ^ load(lost + at))
             lost = block
         not_won = lost if grid.one_plane else lost + grid.plane_runs
         for at in range(0, runs, 2):
