@@ -22,6 +22,7 @@ LAYERS = [
     "solver.errors solver.value",
     "solver.notation.fen solver.result",
     "solver.position",
+    "solver.given",
     "solver.notation",
     "solver.probe",
     "solver.ballots solver.certificate",

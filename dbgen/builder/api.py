@@ -1,31 +1,28 @@
 """`dbgen.build` and `dbgen.estimate`."""
 
 import errno
-import shutil
+import functools
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
-import functools
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from filelock import FileLock, Timeout
 
-from dbgen.builder.estimate import Estimate, estimate_tables, require_memory
-from dbgen.builder.leftovers import clear_finished_work, working_bytes
+from dbgen.builder.estimate import Estimate, default_memory, estimate_tables, require_room
+from dbgen.builder.leftovers import clear_finished_work
 from dbgen.builder.request import find_gaps, requested_tables
 from dbgen.cluster.connection import connected
 from dbgen.errors import ResourceError
-from dbgen.machine import free_memory, thread_count
+from dbgen.machine import thread_count
 from dbgen.progress import note
 from dbgen.rules.ruleset import Rules
 from dbgen.store.directory import PathLike, TableDirectory
 from dbgen.store.suspects import remove_table
-from dbgen.units import format_size, parse_size
+from dbgen.units import parse_size
 
 if TYPE_CHECKING:
     from distributed import Client
-
-_SHARE_OF_FREE_MEMORY = 0.6
 
 
 def estimate(
@@ -80,8 +77,8 @@ def build(
         if gaps.missing:
             needs = estimate_tables(gaps.missing, own_threads)
             if limit is None and client is None:
-                limit = int(free_memory() * _SHARE_OF_FREE_MEMORY)
-            _require_room(needs, path, limit)
+                limit = default_memory()
+            require_room(needs, path, limit)
             for error in gaps.damaged.values():
                 note(progress, f"{error}; replacing it.")
                 remove_table(error.path)
@@ -126,11 +123,3 @@ def _reporting_exhaustion(path: Path) -> Iterator[None]:
             file = error.filename or path
             raise ResourceError(f"the disk that holds {file} is full; make room and run again to go on") from error
         raise
-
-
-def _require_room(needs: Estimate, path: Path, memory: int | None) -> None:
-    if memory is not None:
-        require_memory(needs, memory)
-    disk = shutil.disk_usage(path).free + working_bytes(path)
-    if needs.disk_bytes > disk:
-        raise ResourceError(f"this build does not fit in the {format_size(disk)} that is free in {path}:\n{needs}")

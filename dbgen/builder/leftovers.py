@@ -22,7 +22,7 @@ def working_bytes(tables: Path) -> int:
 
 def clear_finished_work(directory: TableDirectory) -> None:
     """Remove the working files, unless they hold the progress of a larger build that was interrupted."""
-    present = set(directory.keys())
+    present = set(directory.listed())
     for rules in Rules:
         work = work_directory(directory.path, rules)
         matches = (_PART_NAME.fullmatch(file.name) for file in work.glob("*.part"))

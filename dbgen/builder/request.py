@@ -46,7 +46,7 @@ def requested_tables(
 
 def find_gaps(directory: TableDirectory, keys: list[TableKey], *, read_all: bool) -> Gaps:
     """Headers are always checked; with `read_all`, so is every byte."""
-    present, damaged = set(directory.keys()), {}
+    present, damaged = set(directory.listed()), {}
     for key in keys:
         if key in present:
             try:

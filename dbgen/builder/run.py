@@ -68,7 +68,7 @@ def _attempt(
     directory: TableDirectory, workspace: Workspace, wanted: list[TableKey], runner: Runner, progress: bool
 ) -> None:
     """Of the tables over one base, which come last."""
-    base, present = wanted[-1].base, set(directory.keys())
+    base, present = wanted[-1].base, set(directory.listed())
     keys = [key for key in wanted if key.base == base and key not in present]
     if not keys:
         return

@@ -15,7 +15,7 @@ from numba import int64, types, void
 from numba.extending import NativeValue, lower_builtin, models, register_model, type_callable, unbox
 from numpy.typing import DTypeLike
 
-from dbgen.kernel.emit import I32, I64, operation
+from dbgen.kernel.emit import I8, I32, I64, operation
 
 # A vector may be loaded from, or stored at, the last item of a buffer.
 _SLACK = 64
@@ -115,6 +115,11 @@ def _set(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
 def runs_at(builder: Any, handle: Any) -> Any:
     """The span of uint32 that has this handle."""
     return builder.inttoptr(handle, I32.as_pointer())
+
+
+@operation(BYTES(int64))
+def bytes_at(builder: Any, handle: Any) -> Any:
+    return builder.inttoptr(handle, I8.as_pointer())
 
 
 @operation(int64(RUNS))

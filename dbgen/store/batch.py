@@ -7,19 +7,7 @@ from dbgen.kernel.spans import Span
 from dbgen.kernel.words import popcount, turn
 from dbgen.rules.board import KING_ROW, MAX_PER_SIDE
 from dbgen.rules.moves import captures, must_capture, successor
-from dbgen.store.lookup import (
-    CACHED_ONLY,
-    FAILED,
-    MISSING,
-    UNCACHED,
-    WANTED,
-    WIN,
-    Lookup,
-    has_table,
-    score,
-    slice_id,
-    warm,
-)
+from dbgen.store.lookup import FAILED, MISSING, UNCACHED, WIN, Lookup, full_table, score, slice_id, warm
 from dbgen.store.reader import Reader
 
 IMPOSSIBLE = 5
@@ -76,7 +64,7 @@ def _score(
     lookup: Lookup, arrays: Arrays, order: Span, count: int, cached_only: bool, group: Span, scores: Span, wanted: Span
 ) -> bool:
     """False if a lookup FAILED. A whole group is prepared before any of it is read, so its waits for memory overlap."""
-    lookup.mailbox[CACHED_ONLY] = cached_only
+    lookup.mailbox.cached_only = cached_only
     for first in range(0, count, _GROUP):
         size = min(_GROUP, count - first)
         for at in range(size):
@@ -89,11 +77,11 @@ def _score(
                 found = found * sign if found <= WIN else found
             else:
                 found = sign
-                lookup.mailbox[WANTED] = slice_id(own, other, kings)
+                lookup.mailbox.wanted = slice_id(own, other, kings)
             if found == FAILED:
                 return False
-            scores[order[first + at]], wanted[order[first + at]] = found, lookup.mailbox[WANTED]
-    lookup.mailbox[CACHED_ONLY] = False
+            scores[order[first + at]], wanted[order[first + at]] = found, lookup.mailbox.wanted
+    lookup.mailbox.cached_only = False
     return True
 
 
@@ -103,7 +91,7 @@ def _prepare(lookup: Lookup, own: int, other: int, kings: int, prepared: Span) -
     sign, moves = 1, lookup.move_lists
     if not _is_possible(own, other, kings):
         sign = IMPOSSIBLE
-    elif own and other and not has_table(lookup.cache, own, other, kings):
+    elif own and other and not full_table(lookup, own, other, kings):
         sign = MISSING
     else:
         count = 0
@@ -113,5 +101,5 @@ def _prepare(lookup: Lookup, own: int, other: int, kings: int, prepared: Span) -
                 (own, other, kings), sign, count = successor(moves, 0), -sign, 0
         for index in range(max(count, 1)):
             ahead = successor(moves, index) if count else (own, other, kings)
-            warm(lookup.cache, ahead[0], ahead[1], ahead[2])
+            warm(lookup, ahead[0], ahead[1], ahead[2])
     prepared[0], prepared[1], prepared[2], prepared[3] = own, other, kings, sign

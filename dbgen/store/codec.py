@@ -124,7 +124,7 @@ def pack(code: int, lost: Span, not_won: Span, stored: Span, runs: int, cells: i
         _pack_plane(not_won, stored, runs, packed)
 
 
-@inline
+@routine
 def _unpack_plane(packed: Span, stored: Span, runs: int, plane: Span) -> None:
     position = 0
     for at in range(0, runs, 2):
@@ -133,17 +133,25 @@ def _unpack_plane(packed: Span, stored: Span, runs: int, plane: Span) -> None:
         position += popcount(mask)
 
 
-@routine
-def unpack(code: int, packed: Span, stored: Span, runs: int, cells: int, lost: Span, not_won: Span) -> None:
-    """Cells that are not stored come out 0 in both planes. Reads up to two words past `packed_words`."""
+@inline
+def _fill_stored(stored: Span, runs: int, is_set: bool, plane: Span) -> None:
+    for at in range(0, runs, VECTOR_RUNS):
+        store(plane + at, load(stored + at) & repeat(-1 if is_set else 0))
+
+
+@inline
+def unpack_lost(code: int, packed: Span, stored: Span, runs: int, lost: Span) -> None:
+    """Cells that are not stored come out 0. Reads up to two words past `packed_words`."""
     if _has_lost_plane(code):
         _unpack_plane(packed, stored, runs, lost)
-        packed += cells + 63 >> 6
     else:
-        for at in range(0, runs, VECTOR_RUNS):
-            store(lost + at, load(stored + at) & repeat(-1 if code & HAS_LOSS else 0))
-    if _has_not_won_plane(code):
-        _unpack_plane(packed, stored, runs, not_won)
+        _fill_stored(stored, runs, code == HAS_LOSS, lost)
+
+
+@inline
+def unpack_not_won(code: int, packed: Span, stored: Span, runs: int, cells: int, not_won: Span) -> None:
+    """It is the last plane of the payload, if that has a win and any other value."""
+    if code & HAS_WIN and code != HAS_WIN:
+        _unpack_plane(packed + (packed_words(code, cells) - ((cells + 63) >> 6)), stored, runs, not_won)
     else:
-        for at in range(0, runs, VECTOR_RUNS):
-            store(not_won + at, load(stored + at if code & HAS_DRAW else lost + at))
+        _fill_stored(stored, runs, code != HAS_WIN, not_won)

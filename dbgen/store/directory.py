@@ -36,9 +36,9 @@ class TableDirectory:
 
     def slices(self, base: int = 0) -> list[Slice]:
         """Those that have a full table or, with a base, a partial one over it; whole or not, in build order."""
-        return [key.slice for key in self.keys() if key.base == base]
+        return [key.slice for key in self.listed() if key.base == base]
 
-    def keys(self) -> list[TableKey]:
+    def listed(self) -> list[TableKey]:
         """Of all tables: the full ones first, then by base."""
         found = []
         for entry in os.scandir(self.path) if self.path.exists() else ():
@@ -59,7 +59,7 @@ class TableDirectory:
 
     def require(self, keys: Iterable[TableKey]) -> None:
         """Names the largest that is missing, so that the advice need be followed only once."""
-        if absent := set(keys).difference(self.keys()):
+        if absent := set(keys).difference(self.listed()):
             raise self.missing(*max(absent, key=lambda key: (key.base, key.slice.build_order)))
 
     def missing(self, slice_: Slice, base: int = 0) -> MissingTableError:
@@ -84,7 +84,7 @@ class TableDirectory:
         return f"crownhead build {sizes}{rules} --db {shlex.quote(str(self.path))}"
 
     def _stored_rules(self) -> Rules | None:
-        for key in self.keys():
+        for key in self.listed():
             # A build removes a damaged table before it replaces it.
             with suppress(DamagedTableError, FileNotFoundError):
                 return Table(self.path, *key).header.rules

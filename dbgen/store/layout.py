@@ -17,10 +17,13 @@ VERSION = 1
 LAYOUT = 1
 RULES_IDS = {Rules.ENGLISH: 0, Rules.CROWN_AND_CONTINUE: 1}
 CHECKSUM_BYTES = 4
+# The CRC-32 of any data followed by its own CRC-32.
+SEALED_CRC = 0x2144DF1C
 
 # In every version the header is 128 bytes that begin with the magic and version and end with their checksum.
 HEADER_BYTES = 128
 _HEADER = struct.Struct("<8sHBB4BHHI2Q7QIB23x")
+HEADER_MATERIAL, HEADER_SIZE = 12, 32  # offsets, for kernels
 
 # A page: the offset of its first payload, a code for each block, a payload length for each block, a checksum.
 PAGE_BLOCKS = 128
@@ -44,8 +47,7 @@ def sealed(data: bytes, number: int = 0) -> bytes:
 
 
 def is_sealed(data: bytes, number: int = 0) -> bool:
-    # The CRC-32 of any data followed by its own CRC-32 is this constant.
-    return len(data) > CHECKSUM_BYTES and zlib.crc32(data, number & 0xFFFFFFFF) == 0x2144DF1C
+    return len(data) > CHECKSUM_BYTES and zlib.crc32(data, number & 0xFFFFFFFF) == SEALED_CRC
 
 
 class Header(NamedTuple):

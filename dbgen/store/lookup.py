@@ -1,71 +1,85 @@
-"""The value of a position, for kernels on any number of threads, through one bounded cache of decoded blocks.
-
-Blocks are numbered across all tables. The *directory* is direct-mapped by that number: an entry is
-`tag << 32 | payload`, where the payload is the code of a block with one value, or FIRST_SLOT + a slot. Slots
-are reused in turn, without locks. A slot's *stamp* is `block << 20 | generation`, or BUSY while it is written;
-a reader trusts what it read only if the stamp named its block and was the same before and after.
-"""
+"""What the tables say of a position, for kernels on any number of threads."""
 
 from typing import NamedTuple
 
-from dbgen.index.ranks import list_placements, row_of
-from dbgen.kernel.blocks import BLOCK_RUNS
+import numpy as np
+
+from dbgen.index.ranks import row_of
 from dbgen.kernel.jit import inline, routine
-from dbgen.kernel.shared import atomic_add, atomic_load, atomic_store, atomic_swap, call_back, finish_loads, prefetch
+from dbgen.kernel.records import Record
+from dbgen.kernel.shared import atomic_load, begin_stores, call_back, finish_loads
 from dbgen.kernel.spans import Span
 from dbgen.kernel.words import popcount, turn
 from dbgen.rules.moves import MOVE_LIST_WORDS, captures, must_capture, successor
-from dbgen.store.codec import (
-    HAS_DRAW,
-    HAS_LOSS,
-    HAS_WIN,
-    Frame,
-    packed_words,
-    set_columns,
-    set_rows,
-    strip_of,
-    unpack,
+from dbgen.store.blocks import (
+    BOTH_PLANES,
+    FAULT,
+    LOST_PLANE,
+    NOT_WON_PLANE,
+    Source,
+    code_on_page,
+    read_block,
+    read_code,
+    refuse_code,
 )
+from dbgen.store.cache import ABSENT, Cache, cached_bit, cached_code, keep_code, keep_plane, warm_bit
+from dbgen.store.codec import HAS_DRAW, HAS_LOSS, HAS_WIN, strip_of
 from dbgen.store.layout import PAGE_BLOCKS
 
 # Scores, then the answers that are no score. After FAILED, the thread's Reader knows why.
 LOSS, DRAW, WIN = -1, 0, 1
 MISSING, FAILED, UNCACHED = 2, 3, 4
 
-SLOT_WORDS = BLOCK_RUNS  # each word: a run of `lost`, and above it the same run of `not won`
 SLICE_IDS = 13**4
+# In one directory. Twelve pieces have some 1,600 full tables.
+MOST_TABLES = 10_000
 MAX_CAPTURES_IN_A_ROW = 24
-# Words of a thread's mailbox. WANTED is the slice that was MISSING or, with CACHED_ONLY set, the block that was
-# UNCACHED.
-SLICE, BLOCK, WORDS, CACHED_ONLY, WANTED, MISSES = range(6)
-MAILBOX_WORDS = 8
 
-_FIRST_SLOT = 8
-_BUSY = -1
-_GENERATION_BITS = 20
+_FIRST_PLANE, _SECOND_PLANE = 2, 3
 
 
-class Cache(NamedTuple):
-    slices: Span  # [2 * slice id]: the number of its first block, 0 if it has no table; then its blocks a strip
-    directory: Span
-    directory_bits: int
-    stamps: Span
-    slots: Span
-    slot_count: int
-    next_slot: Span
+def _locate_planes() -> np.ndarray:
+    """[code, plane]: the bit that all stored cells have, or else where in the payload the plane lies."""
+    found = np.zeros((8, BOTH_PLANES), np.int8)
+    for code in range(1, 8):
+        for plane, values in ((LOST_PLANE, HAS_LOSS), (NOT_WON_PLANE, HAS_LOSS | HAS_DRAW)):
+            found[code, plane] = _FIRST_PLANE if code & values and code & ~values else code & values != 0
+    found[HAS_WIN | HAS_DRAW | HAS_LOSS, NOT_WON_PLANE] = _SECOND_PLANE
+    return found
+
+
+_WHERE = _locate_planes()
+
+
+class Listing(Record):
+    """A table, as lookups know it."""
+
+    first_block: int
+    row_strips: int
+    file: int  # 0 until its header has been checked
+
+
+class Mailbox(Record):
+    """Between one thread's kernels and its Reader."""
+
+    cached_only: bool  # answer UNCACHED rather than read a block
+    wanted: int  # the slice that was MISSING, or the block that was UNCACHED
+    table: int  # for `check_header`
+    file: int  # what that made of it, or 0
+    failed_table: int  # in which a read last FAILED, or 0 if its header was at fault
+    misses: int
 
 
 class Lookup(NamedTuple):
-    """One thread's way to the tables. `fetch` reads the block that the mailbox names into `codes` and `packed`."""
+    """One thread's way to the tables, which are numbered from 1."""
 
     cache: Cache
+    listings: Listing
+    full_tables: Span  # by slice id, or 0
     crowned_continues: bool
-    mailbox: Span
-    fetch: int
-    codes: Span  # of the block's whole index page
-    packed: Span
-    frame: Frame
-    planes: Span
+    mailbox: Mailbox
+    check_header: int  # a callback, once for each table
+    source: Source
     move_lists: Span
     stack: Span
 
@@ -77,8 +91,9 @@ def slice_id(own: int, other: int, kings: int) -> int:
 
 
 @inline
-def has_table(cache: Cache, own: int, other: int, kings: int) -> bool:
-    return cache.slices[2 * slice_id(own, other, kings)] != 0
+def full_table(lookup: Lookup, own: int, other: int, kings: int) -> int:
+    """Its number, or 0."""
+    return atomic_load(lookup.full_tables + slice_id(own, other, kings))
 
 
 @inline
@@ -94,109 +109,110 @@ def stored_score(lookup: Lookup, own: int, other: int, kings: int) -> int:
     """`score` for a position in which the mover has no capture."""
     if own == 0 or other == 0:
         return WIN if own else LOSS
-    cache, identity = lookup.cache, slice_id(own, other, kings)
-    if atomic_load(cache.slices + 2 * identity) == 0:
-        lookup.mailbox[WANTED] = identity
+    table = full_table(lookup, own, other, kings)
+    if table == 0:
+        lookup.mailbox.wanted = slice_id(own, other, kings)
         return MISSING
-    block, cell = _locate(cache, identity, own, other, kings)
-    entry = atomic_load(_entry(cache, block))
-    if entry >> 32 == block >> cache.directory_bits:
-        payload = entry & 0xFFFFFFFF
-        if payload >= _FIRST_SLOT:
-            slot = payload - _FIRST_SLOT
-            stamp = atomic_load(cache.stamps + slot)
-            word = cache.slots[slot * SLOT_WORDS + (cell >> 5)]
-            finish_loads()
-            if stamp >> _GENERATION_BITS == block and atomic_load(cache.stamps + slot) == stamp:
-                return _cell_score(word, cell)
-        elif payload:
-            return _constant_score(payload)
-    if lookup.mailbox[CACHED_ONLY]:
-        lookup.mailbox[WANTED] = block
-        return UNCACHED
-    return _load_block(lookup, identity, block, cell)
+    block, cell = _locate(lookup, table, own, other, kings)
+    not_won = _bit(lookup, table, block, cell, NOT_WON_PLANE, BOTH_PLANES)
+    if not_won != 1:
+        return not_won or WIN
+    lost = _bit(lookup, table, block, cell, LOST_PLANE, BOTH_PLANES)
+    return LOSS if lost == 1 else lost
 
 
 @inline
-def warm(cache: Cache, own: int, other: int, kings: int) -> None:
+def stored_hold(lookup: Lookup, table: int, position: tuple[int, int, int], for_mover: bool) -> int:
+    """From a full table, 1 if the mover, or else the other side, does not lose. Or 0, FAILED or UNCACHED.
+
+    The position has no capture. Only one plane is decoded.
+    """
+    block, cell = _locate(lookup, table, *position)
+    plane = LOST_PLANE if for_mover else NOT_WON_PLANE
+    bit = _bit(lookup, table, block, cell, plane, plane)
+    return bit if bit > 1 else bit ^ for_mover
+
+
+@inline
+def proved_hold(lookup: Lookup, table: int, position: tuple[int, int, int]) -> int:
+    """From a partial table, 1 if the side that is ahead holds. 0 says nothing. Otherwise as `stored_hold`."""
+    return stored_hold(lookup, table, position, True)
+
+
+@inline
+def warm(lookup: Lookup, own: int, other: int, kings: int) -> None:
     """Ask the processor for the memory that `stored_score` will read."""
-    block, cell = _locate(cache, slice_id(own, other, kings), own, other, kings)
-    slot = max((_entry(cache, block)[0] & 0xFFFFFFFF) - _FIRST_SLOT, 0)
-    prefetch(cache.stamps + slot)
-    prefetch(cache.slots + slot * SLOT_WORDS + (cell >> 5))
+    block, cell = _locate(lookup, full_table(lookup, own, other, kings), own, other, kings)
+    warm_bit(lookup.cache, 2 * block, cell)
+    warm_bit(lookup.cache, 2 * block + 1, cell)
 
 
 @inline
-def _locate(cache: Cache, identity: int, own: int, other: int, kings: int) -> tuple[int, int]:
+def _locate(lookup: Lookup, table: int, own: int, other: int, kings: int) -> tuple[int, int]:
     """The position's block, and its cell in that."""
+    listing = lookup.listings + table
     column, row = row_of(own & ~kings, own & kings), row_of(turn(other & ~kings), turn(other & kings))
-    block = cache.slices[2 * identity] + (column >> 8) * cache.slices[2 * identity + 1] + (row >> 8)
+    block = listing.first_block + (column >> 8) * listing.row_strips + (row >> 8)
     return block, (row & 255) * strip_of(popcount(own)) + (column & 255)
 
 
 @inline
-def _entry(cache: Cache, block: int) -> Span:
-    return cache.directory + (block & (1 << cache.directory_bits) - 1)
+def _bit(lookup: Lookup, table: int, block: int, cell: int, plane: int, planes: int) -> int:
+    """Of one plane; or FAILED or UNCACHED. If the block must be read, `planes` are kept."""
+    code = cached_code(lookup.cache, block)
+    if code:
+        where = np.int64(_WHERE[code, plane])
+        bit = where if where < _FIRST_PLANE else cached_bit(lookup.cache, 2 * block + where - _FIRST_PLANE, cell)
+        if bit != ABSENT:
+            return bit
+    if lookup.mailbox.cached_only:
+        lookup.mailbox.wanted = block
+        return UNCACHED
+    return _read_bit(lookup, table, block, cell, plane, planes)
 
 
 @inline
-def _enter(cache: Cache, block: int, payload: int) -> None:
-    atomic_store(_entry(cache, block), block >> cache.directory_bits << 32 | payload)
-
-
-@inline
-def _cell_score(word: int, cell: int) -> int:
-    return 1 - (word >> (cell & 31) & 1) - (word >> 32 + (cell & 31) & 1)
-
-
-@inline
-def _is_constant(code: int) -> bool:
-    return (code == HAS_WIN) | (code == HAS_DRAW) | (code == HAS_LOSS)
-
-
-@inline
-def _constant_score(code: int) -> int:
-    return (code == HAS_WIN) - (code == HAS_LOSS)
+def _file_of(lookup: Lookup, table: int) -> int:
+    """Or 0 if it cannot be used."""
+    listing, mailbox = lookup.listings + table, lookup.mailbox
+    mailbox.table, mailbox.file = table, listing.file
+    finish_loads()
+    if not mailbox.file:
+        call_back(lookup.check_header)
+        if mailbox.file:
+            begin_stores()
+            listing.file = mailbox.file
+    return mailbox.file
 
 
 @routine
-def _load_block(lookup: Lookup, identity: int, block: int, cell: int) -> int:
-    cache, mailbox, frame = lookup.cache, lookup.mailbox, lookup.frame
-    number = block - cache.slices[2 * identity]
-    mailbox[SLICE], mailbox[BLOCK], mailbox[WORDS] = identity, number, -1
-    mailbox[MISSES] += 1
-    call_back(lookup.fetch)
-    if mailbox[WORDS] < 0:
+def _read_bit(lookup: Lookup, table: int, block: int, cell: int, plane: int, planes: int) -> int:
+    cache, source, listing = lookup.cache, lookup.source, lookup.listings + table
+    lookup.mailbox.misses += 1
+    file, number = _file_of(lookup, table), block - listing.first_block
+    code = read_code(source, file, number) if file else FAULT
+    if code == 0:
+        refuse_code(source)
+    if code <= 0:
+        lookup.mailbox.failed_table = table if file else 0
         return FAILED
-    code = lookup.codes[number % PAGE_BLOCKS]
-    if _is_constant(code):
-        for index in range(PAGE_BLOCKS):
-            if _is_constant(lookup.codes[index]):
-                _enter(cache, block - number % PAGE_BLOCKS + index, lookup.codes[index])
-        return _constant_score(code)
+    # The first visit to a page keeps all its codes, and brings its payloads into the system's cache.
+    is_new_page = not cached_code(cache, block)
+    for index in range(PAGE_BLOCKS if is_new_page else 0):
+        keep_code(cache, block - number % PAGE_BLOCKS + index, code_on_page(source, index))
+    if _WHERE[code, plane] < _FIRST_PLANE:
+        return np.int64(_WHERE[code, plane])
 
-    men, kings, other_men, other_kings = identity // 13**3, identity // 13**2 % 13, identity // 13 % 13, identity % 13
-    strip, chunk = divmod(number, cache.slices[2 * identity + 1])
-    height, width = strip_of(other_men + other_kings), strip_of(men + kings) // 32
-    set_columns(frame, men, kings, strip)
-    list_placements(other_men, other_kings, chunk * height, height, frame.rows)
-    cells = set_rows(frame, frame.rows, other_men + other_kings, width)
-    if code == 0 or mailbox[WORDS] != packed_words(code, cells):
+    has_two = _WHERE[code, NOT_WON_PLANE] == _SECOND_PLANE
+    planes = planes if has_two else plane
+    if read_block(source, file, number, listing.row_strips, planes, is_new_page) == FAULT:
+        lookup.mailbox.failed_table = table
         return FAILED
-    lost, not_won = lookup.planes, lookup.planes + BLOCK_RUNS
-    unpack(code, lookup.packed, frame.stored, height * width, cells, lost, not_won)
-
-    while True:
-        generation, slot = divmod(atomic_add(cache.next_slot, 1), cache.slot_count)
-        if atomic_swap(cache.stamps + slot, _BUSY) != _BUSY:
-            break
-    words = cache.slots + slot * SLOT_WORDS
-    for run in range(height * width):
-        words[run] = lost[run] | not_won[run] << 32
-    found = _cell_score(words[cell >> 5], cell)
-    atomic_store(cache.stamps + slot, block << _GENERATION_BITS | generation & (1 << _GENERATION_BITS) - 1)
-    _enter(cache, block, _FIRST_SLOT + slot)
-    return found
+    for each in (LOST_PLANE, NOT_WON_PLANE):
+        if planes & each:
+            key = 2 * block + (has_two and each == NOT_WON_PLANE)
+            keep_plane(cache, key, code, source.lost if each == LOST_PLANE else source.not_won, source.cursor.runs)
+    return ((source.lost if plane == LOST_PLANE else source.not_won)[cell >> 5] >> (cell & 31)) & 1
 
 
 @routine

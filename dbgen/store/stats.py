@@ -1,4 +1,4 @@
-"""`dbgen.stats`: what the tables hold, from their headers."""
+"""`dbgen.stats` and `dbgen.partial_stats`: what the tables hold, from their headers."""
 
 from dataclasses import dataclass
 
@@ -23,8 +23,38 @@ class SliceStats:
     digest: str
 
 
+@dataclass(frozen=True)
+class PartialStats:
+    """`holds` counts the positions, captures included, in which the side that is ahead is proved not to lose."""
+
+    name: str
+    mover_men: int
+    mover_kings: int
+    other_men: int
+    other_kings: int
+    base: int
+    """The pieces of the full tables that it lies on."""
+    positions: int
+    holds: int
+    unproved: int
+    bytes: int
+    digest: str
+
+
+def partial_stats(directory: PathLike | None = None, *, rules: Rules | str | None = None) -> list[PartialStats]:
+    """One row for each partial table, by base and then fewest pieces first."""
+    tables = TableDirectory(directory, rules)
+    rows = []
+    for key in tables.listed():
+        if key.base:
+            _, (mover, other), size, tally, *_ = tables.open(*key).header
+            counts = tally.positions, tally.win, tally.loss
+            rows.append(PartialStats(str(key), *mover, *other, key.base, *counts, size, f"{tally.digest:016x}"))
+    return rows
+
+
 def stats(directory: PathLike | None = None, *, rules: Rules | str | None = None) -> list[SliceStats]:
-    """One row for each table, fewest pieces first."""
+    """One row for each full table, fewest pieces first."""
     tables = TableDirectory(directory, rules)
     rows = []
     for slice_ in tables.slices():

@@ -4,22 +4,22 @@ A partial table is coded as if each position that holds were won, and each that 
 """
 
 from collections.abc import Iterator
-from itertools import accumulate, groupby
 from typing import NamedTuple
 
 import numpy as np
 import zstandard
 
-from dbgen.errors import DamagedTableError
 from dbgen.index.bands import Tile
 from dbgen.index.columns import legal_columns
 from dbgen.index.ranks import list_placements
 from dbgen.kernel.arena import Arena
 from dbgen.kernel.blocks import BLOCK_RUNS, store_row
 from dbgen.kernel.jit import inline, kernel
+from dbgen.kernel.records import Record
 from dbgen.kernel.spans import Span, load_word
 from dbgen.kernel.vectors import VECTOR_RUNS, load, store
 from dbgen.kernel.words import popcount, wrapping_add
+from dbgen.store.blocks import BOTH_PLANES, FAULT, BlockReader, Source, describe_file, read_block
 from dbgen.store.codec import (
     HAS_DRAW,
     HAS_LOSS,
@@ -30,10 +30,9 @@ from dbgen.store.codec import (
     packed_words,
     set_columns,
     set_rows,
-    unpack,
 )
 from dbgen.store.digest import block_digest
-from dbgen.store.layout import PAGE_BLOCKS, sealed
+from dbgen.store.layout import sealed
 from dbgen.store.table import Table
 from dbgen.store.tally import Tally
 from dbgen.store.writer import Blocks
@@ -41,7 +40,18 @@ from dbgen.store.writer import Blocks
 # Level 3 saves a twentieth of the build time, and costs 3% in size.
 _ZSTD_LEVEL, _PARTIAL_ZSTD_LEVEL = 6, 1
 _BATCH_BLOCKS = 256
-_WIN, _LOSS, _DRAW, _STORED_WIN, _STORED_LOSS, _STORED_DRAW, _DIGEST = range(len(Tally._fields))
+
+
+class _Sums(Record):
+    """A Tally, as kernels add to it."""
+
+    win: int
+    loss: int
+    draw: int
+    stored_win: int
+    stored_loss: int
+    stored_draw: int
+    digest: int
 
 
 class _Grid(NamedTuple):
@@ -54,6 +64,7 @@ class _Grid(NamedTuple):
     row_pieces: int
     height: int
     chunks: int
+    row_strips: int  # of the whole table
     placements: Span  # of the rows
     plane_runs: int
     one_plane: bool
@@ -72,7 +83,7 @@ class _Batch(NamedTuple):
 def encode_tile(tile: Tile, planes: Span, arena: Arena) -> tuple[Tally, Blocks]:
     compress = zstandard.ZstdCompressor(level=_PARTIAL_ZSTD_LEVEL if tile.base else _ZSTD_LEVEL).compress
     grid, batch, frame, keys = _grid(tile, arena), _batch(arena), Frame.new(), arena.take(VECTOR_RUNS)
-    numbers, tally = _block_numbers(tile), Span.zeros(len(Tally._fields))
+    numbers, tally = _block_numbers(tile), _Sums.zeros()
     codes, lengths, payloads = np.empty(len(numbers), np.uint8), np.zeros(len(numbers), "<u2"), []
     block = arena.take(BLOCK_RUNS, np.uint32)
     for first, count in _batches(len(numbers)):
@@ -83,20 +94,22 @@ def encode_tile(tile: Tile, planes: Span, arena: Arena) -> tuple[Tally, Blocks]:
             words = batch.packed.array[starts[index] : starts[index + 1]]
             payloads.append(sealed(compress(words.data), int(numbers[first + index])))
             lengths[first + index] = len(payloads[-1])
-    return Tally.total([tally.array.tolist()]), Blocks(codes, lengths, b"".join(payloads))
+    return _as_tally(tally), Blocks(codes, lengths, b"".join(payloads))
 
 
 def decode_tile(table: Table, tile: Tile, planes: Span | None, arena: Arena) -> Tally:
     """Overwrite the stored cells of `planes`, if given, and tally them. The counts over all positions are 0."""
-    grid, batch, frame, keys = _grid(tile, arena), _batch(arena), Frame.new(), arena.take(VECTOR_RUNS)
-    numbers, tally = _block_numbers(tile), Span.zeros(len(Tally._fields))
-    block = arena.take(2 * BLOCK_RUNS, np.uint32)
-    for first, count in _batches(len(numbers)):
-        _read_batch(table, numbers[first : first + count].tolist(), batch)
-        done = _decode(grid, first, count, batch, frame, keys, block, planes is not None, planes or block, tally)
-        if done < count:
-            raise DamagedTableError(table.path, f"block {numbers[first + done]} has the wrong size")
-    return Tally.total([tally.array.tolist()])
+    grid, keys, tally = _grid(tile, arena), arena.take(VECTOR_RUNS), _Sums.zeros()
+    reader, file, numbers = BlockReader(), describe_file(table), Span(_block_numbers(tile))
+    target = planes is not None, planes or reader.source.lost
+    for first, count in _batches(len(numbers.array)):
+        if not _decode(grid, first, count, reader.source, file.handle, numbers, keys, *target, tally):
+            raise reader.error(table)
+    return _as_tally(tally)
+
+
+def _as_tally(sums: _Sums) -> Tally:
+    return Tally.total([[getattr(sums, field) for field in Tally._fields]])
 
 
 def _grid(tile: Tile, arena: Arena) -> _Grid:
@@ -105,7 +118,7 @@ def _grid(tile: Tile, arena: Arena) -> _Grid:
     list_placements(*rows, tile.waiter.first_row, tile.waiter.rows, placements)
     along = tile.mover.first_row // columns.strip, columns.strip // 32
     form = tile.plane_runs, tile.base > 0, tile.holder_waits, tile.table.base > 0
-    return _Grid(*columns, *along, rows.pieces, rows.strip, tile.waiter.strips, placements, *form)
+    return _Grid(*columns, *along, rows.pieces, rows.strip, tile.waiter.strips, rows.strips, placements, *form)
 
 
 def _batch(arena: Arena) -> _Batch:
@@ -123,19 +136,6 @@ def _block_numbers(tile: Tile) -> np.ndarray:
     return (strips[:, None] * tile.waiter.material.strips + chunks).reshape(-1)
 
 
-def _read_batch(table: Table, numbers: list[int], batch: _Batch) -> None:
-    block_codes, packed = [], []
-    for page_number, on_page in groupby(numbers, lambda number: number // PAGE_BLOCKS):
-        page = table.page(page_number)
-        for number in on_page:
-            block_codes.append(page.codes[number % PAGE_BLOCKS])
-            packed.append(table.packed(page, number))
-    batch.codes.array[: len(numbers)] = block_codes
-    batch.starts.array[: len(numbers) + 1] = list(accumulate((len(data) // 8 for data in packed), initial=0))
-    words = np.frombuffer(b"".join(packed), np.int64)
-    batch.packed.array[: len(words)] = words
-
-
 @inline
 def _frame_block(grid: _Grid, number: int, is_first: bool, frame: Frame) -> tuple[Span, int]:
     """Returns the block's row placements and its count of stored cells."""
@@ -148,7 +148,7 @@ def _frame_block(grid: _Grid, number: int, is_first: bool, frame: Frame) -> tupl
 
 @inline
 def _tally_stored(
-    grid: _Grid, frame: Frame, rows: Span, cells: int, lost: Span, not_won: Span, keys: Span, tally: Span
+    grid: _Grid, frame: Frame, rows: Span, cells: int, lost: Span, not_won: Span, keys: Span, tally: _Sums
 ) -> int:
     """Returns the block's code."""
     losses, not_wins = 0, 0
@@ -157,18 +157,26 @@ def _tally_stored(
     for at in range(0, 0 if grid.is_partial else grid.height * grid.width, 2):
         not_wins += popcount(load_word(not_won + at) & load_word(frame.stored + at))
     not_wins = losses if grid.is_partial else not_wins
-    tally[_STORED_WIN] += cells - not_wins
-    tally[_STORED_LOSS] += losses
-    tally[_STORED_DRAW] += not_wins - losses
+    tally.stored_win += cells - not_wins
+    tally.stored_loss += losses
+    tally.stored_draw += not_wins - losses
     if not_wins:
         digest = block_digest(frame, rows, lost, not_won, grid.height, grid.width, keys)
-        tally[_DIGEST] = wrapping_add(tally[_DIGEST], digest)
+        tally.digest = wrapping_add(tally.digest, digest)
     return (cells > not_wins) * HAS_WIN | (not_wins > losses) * HAS_DRAW | (losses > 0) * HAS_LOSS
 
 
 @kernel
 def _encode(
-    grid: _Grid, first: int, count: int, planes: Span, frame: Frame, keys: Span, block: Span, batch: _Batch, tally: Span
+    grid: _Grid,
+    first: int,
+    count: int,
+    planes: Span,
+    frame: Frame,
+    keys: Span,
+    block: Span,
+    batch: _Batch,
+    tally: _Sums,
 ) -> None:
     runs = grid.height * grid.width
     batch.starts[0] = 0
@@ -188,9 +196,9 @@ def _encode(
         for at in range(0, runs, 2):
             losses += popcount(load_word(lost + at))
             not_wins += popcount(load_word(not_won + at))
-        tally[_WIN] += positions - not_wins
-        tally[_LOSS] += losses
-        tally[_DRAW] += not_wins - losses
+        tally.win += positions - not_wins
+        tally.loss += losses
+        tally.draw += not_wins - losses
         code = batch.codes[index] = _tally_stored(grid, frame, rows, cells, lost, not_won, keys, tally)
         pack(code, lost, not_won, frame.stored, runs, cells, batch.packed + batch.starts[index])
         batch.starts[index + 1] = batch.starts[index] + packed_words(code, cells)
@@ -201,29 +209,26 @@ def _decode(
     grid: _Grid,
     first: int,
     count: int,
-    batch: _Batch,
-    frame: Frame,
+    source: Source,
+    file: int,
+    numbers: Span,
     keys: Span,
-    block: Span,
     overwrite: bool,
     planes: Span,
-    tally: Span,
-) -> int:
-    """Returns how many blocks had the right size before one did not."""
-    runs = grid.height * grid.width
+    tally: _Sums,
+) -> bool:
+    """False if a block cannot be read."""
+    runs, frame = grid.height * grid.width, source.frame
     for index in range(count):
-        rows, cells = _frame_block(grid, first + index, index == 0, frame)
-        code, start = batch.codes[index], batch.starts[index]
-        if batch.starts[index + 1] - start != packed_words(code, cells) or (code == 0) != (cells == 0):
-            return index
-        unpack(code, batch.packed + start, frame.stored, runs, cells, block, block + BLOCK_RUNS)
-        _tally_stored(grid, frame, rows, cells, block, block + BLOCK_RUNS, keys, tally)
+        if read_block(source, file, numbers[first + index], grid.row_strips, BOTH_PLANES, True) == FAULT:
+            return False
+        _tally_stored(grid, frame, frame.rows, source.cursor.cells, source.lost, source.not_won, keys, tally)
         for plane in range((2 - grid.one_plane) * overwrite):
-            source = block + (plane + grid.holder_waits) * BLOCK_RUNS
+            decoded = source.not_won if plane or grid.holder_waits else source.lost
             target = planes + plane * grid.plane_runs + (first + index) * runs
             for at in range(0, runs, VECTOR_RUNS):
-                stored, cells_set = load(frame.stored + at), load(source + at)
+                stored, cells_set = load(frame.stored + at), load(decoded + at)
                 if grid.is_partial and grid.holder_waits:
                     cells_set ^= stored
                 store(target + at, load(target + at) & ~stored | cells_set)
-    return count
+    return True

@@ -28,7 +28,9 @@ class Blocks(NamedTuple):
             start = end
 
 
-def write_table(stream: BinaryIO, rules: Rules, slice_: Slice, contents: Iterable[Tally | Blocks], base: int = 0) -> None:
+def write_table(
+    stream: BinaryIO, rules: Rules, slice_: Slice, contents: Iterable[Tally | Blocks], base: int = 0
+) -> None:
     """The blocks must cover the slice in order; the tallies may come at any point."""
     pages = page_count(slice_)
     codes, lengths = np.zeros((pages, PAGE_BLOCKS), np.uint8), np.zeros((pages, PAGE_BLOCKS), "<u2")

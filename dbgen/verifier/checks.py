@@ -14,6 +14,7 @@ from dbgen.store.table import Table
 from dbgen.store.tally import Tally
 from dbgen.store.tiles import decode_tile
 from dbgen.verifier.consistency import AreaChecker, InconsistencyError, areas
+from dbgen.verifier.holds import HoldChecker
 
 _TILE_CELLS = 1 << 28
 _ARENA_BYTES = 16 << 20
@@ -36,7 +37,7 @@ def check_decoded(table: Table, stop: threading.Event) -> None:
 def check_consistency(table: Table, blocks: BlockCache, quota: int | None, seed: int, stop: threading.Event) -> int:
     """Check at least `quota` stored positions, or all, and return how many. Checking all also recounts the slice."""
     slice_, tally = table.header.slice, table.header.tally
-    checker = AreaChecker(blocks.reader(), slice_)
+    checker = HoldChecker(blocks, table.header.key) if table.header.base else AreaChecker(blocks.reader(), slice_)
     if quota is not None and quota >= stored_positions(table):
         quota = None
     generator = None if quota is None else np.random.default_rng([seed, *slice_.mover, *slice_.other])
@@ -50,9 +51,8 @@ def check_consistency(table: Table, blocks: BlockCache, quota: int | None, seed:
         white, black = (
             ",".join("K" * (kings >> bit & 1) + str(bit + 1) for bit in bits(side)) for side in (other, own)
         )
-        reason = (
-            f"its value for B:W{white}:B{black} is not the best of its moves, so it or a table it leads to is wrong"
-        )
+        fault = "is not what its moves give" if table.header.base else "is not the best of its moves"
+        reason = f"its value for B:W{white}:B{black} {fault}, so it or a table it leads to is wrong"
         raise _suspected(table, reason) from None
     if checker.counts != tally[:3]:
         raise _suspected(table, "its counts are not those of its positions")

@@ -13,7 +13,9 @@ from dbgen.rules.moves import MOVE_LIST_WORDS, must_capture, quiet_moves, succes
 from dbgen.store.lookup import DRAW, FAILED, LOSS, MISSING, WIN, Lookup, score
 from dbgen.store.reader import Reader
 
-_INCONSISTENT = 5
+INCONSISTENT = 5
+# The results count positions by 1 + their score, and then those that were checked.
+STORED = 3
 # A sample takes this many rows of each block that it visits, so as to visit many.
 _SAMPLED_ROWS = 32
 
@@ -53,20 +55,23 @@ class AreaChecker:
 
     @property
     def stored(self) -> int:
-        return self._results[3]
+        return self._results[STORED]
 
     def check(self, first_column: int, first_row: int, height: int) -> None:
         columns, rows, moves = self._scratch
         mover, other = self._slice
         list_placements(*mover, first_column, mover.strip, columns)
         list_placements(*other, first_row, height, rows)
-        outcome = _check_area(self._reader.lookup, columns, mover.strip, rows, height, moves, self._results)
+        outcome = self._check_area(columns, mover.strip, rows, height, moves)
         if outcome == FAILED:
             raise self._reader.failure()
         if outcome == MISSING:
             raise self._reader.missing()
-        if outcome == _INCONSISTENT:
+        if outcome == INCONSISTENT:
             raise InconsistencyError(moves[0], moves[1], moves[2])
+
+    def _check_area(self, columns: Span, width: int, rows: Span, height: int, moves: Span) -> int:
+        return _check_area(self._reader.lookup, columns, width, rows, height, moves, self._results)
 
 
 @kernel
@@ -95,6 +100,6 @@ def _check_area(lookup: Lookup, columns: Span, width: int, rows: Span, height: i
                     break
             if best != claimed:
                 moves[0], moves[1], moves[2] = own, other, kings
-                return _INCONSISTENT
-            results[3] += 1
+                return INCONSISTENT
+            results[STORED] += 1
     return 0

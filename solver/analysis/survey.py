@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from dbgen.errors import InputError
 from dbgen.machine import thread_count
@@ -18,15 +19,17 @@ from solver.analysis.surveyed import Surveyed
 from solver.ballots.api import Ballot, list_ballots
 from solver.probe.database import Database, blocks_of
 from solver.result import Result
-from solver.search.api import MIN_MEMORY, load_kernels, prove, table_pieces_of
-from solver.search.budgets import search_memory
-from solver.search.opinion import opinion_of
+from solver.search.api import MIN_MEMORY, load_kernels, prove
+from solver.search.budgets import SIDES, require_nodes, search_memory, sides_asked
+from solver.search.coverage import Coverage
+from solver.search.opinion import Opinion, opinion_of
 from solver.value import Value
 
-# A proof of an opening nearly always fails, so most of the time goes to the estimate.
-_PROOF_SHARE = 0.1
+# A proof of an opening nearly always fails, so most of the time goes to the estimate, unless one side is asked about.
+_PROOF_SHARE, _ONE_SIDED_SHARE = 0.1, 0.9
 # A larger table than this for each second of a proof would stay empty.
-_PROOF_BYTES_A_SECOND = 256 << 20
+_PROOF_BYTES_A_SECOND, _PROOF_BYTES_A_NODE = 256 << 20, 256
+STRONGER = "stronger"
 
 
 def survey(
@@ -39,12 +42,17 @@ def survey(
     memory: int | str | None = None,
     max_pieces: int | None = None,
     progress: bool = False,
+    holds: str | None = None,
+    nodes: int | None = None,
 ) -> list[Surveyed]:
     """Give each ballot `seconds` on one thread, to estimate it and to try to prove it. Returns them in their order.
 
     A deck's name stands for all its positions, those outside it too. Each attempt is added to the file `results` as
     it ends, and one that is already there, with as much time and as large tables, is not made again. `memory` bounds
     the proof searches together; an estimate takes up to 64M a thread besides.
+
+    `holds` asks only about "black", "white" or the "stronger" side by the estimate. `nodes` bounds each proof's search
+    in place of the time.
     """
     wanted = list(dict.fromkeys(list_ballots(ballots, outside=True) if isinstance(ballots, str) else ballots))
     if not 0 < seconds < math.inf:
@@ -53,22 +61,34 @@ def survey(
     memory = search_memory(memory)
     if memory < threads * MIN_MEMORY:
         raise InputError(f"the survey needs at least {format_size(MIN_MEMORY)} of memory a thread")
-    pieces = table_pieces_of(blocks_of(database), max_pieces)
-    proof_memory = min(memory // threads, MIN_MEMORY + int(seconds * _PROOF_SHARE * _PROOF_BYTES_A_SECOND))
+    sides_asked(None if holds == STRONGER else holds)
+    require_nodes(nodes)
+    coverage = Coverage.of(blocks_of(database), max_pieces)
+    share = seconds * (_PROOF_SHARE if holds is None else _ONE_SIDED_SHARE)
+    useful = int(share * _PROOF_BYTES_A_SECOND) if nodes is None else nodes * _PROOF_BYTES_A_NODE
+    proof_memory = min(memory // threads, MIN_MEMORY + useful)
     halt = threading.Event()
 
     def attempt(ballot: Ballot) -> Surveyed:
-        position, share = ballot.position, seconds * _PROOF_SHARE
-        proof = prove(position, database, share, threads=1, memory=proof_memory, max_pieces=pieces, stop=halt)
-        opinion = opinion_of(position, blocks_of(database), pieces, seconds - share, stopped=halt.is_set)
-        return Surveyed(ballot, proof.result, opinion, float(seconds), pieces)
+        position, allowed = ballot.position, share if nodes is None else None
+        opinion = opinion_of(position, blocks_of(database), coverage.pieces, seconds - share, stopped=halt.is_set)
+        side = _stronger_side(ballot, opinion) if holds == STRONGER else holds
+        limits: dict[str, Any] = {"threads": 1, "memory": proof_memory, "max_pieces": max_pieces, "nodes": nodes}
+        proof = prove(position, database, allowed, stop=halt, holds=side, **limits)
+        return Surveyed(ballot, proof.result, opinion, float(seconds), coverage.reach, side, nodes, proof.remaining)
+
+    def covers(earlier: Surveyed) -> bool:
+        side = _stronger_side(earlier.ballot, earlier.estimate) if holds == STRONGER else holds
+        as_many_nodes = earlier.nodes is None if nodes is None else (earlier.nodes or 0) >= nodes
+        as_thorough = as_many_nodes and earlier.seconds >= seconds and earlier.table_pieces >= coverage.reach
+        return earlier.holds == side and as_thorough
 
     with ExitStack() as stack:
         file = None if results is None else stack.enter_context(open_survey_file(Path(results), database.rules))
         known: dict[Ballot, Surveyed] = {}
         done: set[Ballot] = set()
         for earlier in file.attempts if file else ():
-            if earlier.seconds >= seconds and earlier.table_pieces >= pieces:
+            if covers(earlier):
                 done.add(earlier.ballot)
             known[earlier.ballot] = _together(known.get(earlier.ballot), earlier)
         pending = [ballot for ballot in wanted if ballot not in done]
@@ -89,6 +109,10 @@ def survey(
     return [known[ballot] for ballot in wanted]
 
 
+def _stronger_side(ballot: Ballot, opinion: Opinion) -> str:
+    return "black" if (opinion.score >= 0) == ballot.position.black_to_move else "white"
+
+
 def _together(earlier: Surveyed | None, later: Surveyed) -> Surveyed:
     """The estimate of the longer attempt, with all that either has proved."""
     if earlier is None:
@@ -98,4 +122,8 @@ def _together(earlier: Surveyed | None, later: Surveyed) -> Surveyed:
     if not allowed:
         raise InputError(f"the results say both {results[0]} and {results[1]} of {later.ballot}; delete those lines")
     result = next(result for result in Result if set(filter(result.allows, Value)) == allowed)
-    return replace(max(later, earlier, key=lambda each: (each.seconds, each.table_pieces)), result=result)
+    longer = max(later, earlier, key=lambda each: (each.seconds, each.table_pieces))
+    mover = "black" if later.ballot.position.black_to_move else "white"
+    held = {side for side in SIDES if not result.allows(Value.LOSS if side == mover else Value.WIN)}
+    remaining = {side: cost for side, cost in (earlier.remaining | later.remaining).items() if side not in held}
+    return replace(longer, result=result, remaining={} if result.exact else remaining)

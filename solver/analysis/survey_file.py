@@ -11,10 +11,12 @@ from typing import Any, BinaryIO
 
 from dbgen.errors import InputError, ResourceError, RulesMismatchError, UnsupportedFormatError
 from dbgen.rules.ruleset import Rules
+from dbgen.store.files import naming, sync
 from solver.analysis.surveyed import Surveyed
 from solver.ballots.decks import ballots_of
 from solver.ballots.openings import DECKS
 from solver.result import Result
+from solver.search.budgets import SIDES
 from solver.search.opinion import Opinion
 
 FORMAT, VERSION = "crownhead survey", 1
@@ -69,14 +71,18 @@ def record_of(attempt: Surveyed) -> dict[str, Any]:
         "estimate": {"score": opinion.score, "move": opinion.move and str(opinion.move), "depth": opinion.depth},
         "seconds": attempt.seconds,
         "table_pieces": attempt.table_pieces,
+        "holds": attempt.holds,
+        "nodes": attempt.nodes,
+        "estimated_remaining": attempt.remaining,
     }
 
 
 def _append(stream: BinaryIO, record: dict[str, Any]) -> None:
     line = json.dumps(record).encode() + b"\n"
-    while line:
-        line = line[stream.write(line) :]
-    os.fsync(stream.fileno())
+    with naming(stream.name):
+        while line:
+            line = line[stream.write(line) :]
+    sync(stream.fileno(), Path(stream.name))
 
 
 def _read(lines: BinaryIO, path: Path, header: dict[str, Any]) -> tuple[list[Surveyed], int, bool]:
@@ -126,4 +132,9 @@ def _attempt(fields: dict[str, Any]) -> Surveyed:
     seconds = float(fields["seconds"])
     if fields["fen"] != ballot.position.fen or not -1 <= opinion.score <= 1 or not 0 < seconds < math.inf:
         raise ValueError
-    return Surveyed(ballot, Result(fields["result"]), opinion, seconds, int(fields["table_pieces"]))
+    holds, nodes = fields.get("holds"), fields.get("nodes")
+    remaining = {side: float(cost) for side, cost in fields.get("estimated_remaining", {}).items()}
+    if not {holds, *remaining} <= {None, *SIDES} or not all(0 <= cost < math.inf for cost in remaining.values()):
+        raise ValueError
+    asked = holds, None if nodes is None else int(nodes), remaining
+    return Surveyed(ballot, Result(fields["result"]), opinion, seconds, int(fields["table_pieces"]), *asked)

@@ -1,7 +1,7 @@
 """What a survey found out about a ballot, and how that agrees with published proofs."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from solver.ballots.decks import Ballot, ballots_of
 from solver.ballots.openings import GO_AS_YOU_PLEASE, PLIES, THREE_MOVE
@@ -25,6 +25,13 @@ class Surveyed:
     seconds: float
     """The time that was allowed."""
     table_pieces: int
+    """The most that were looked up, in full or partial tables."""
+    holds: str | None = None
+    """The one side that was asked about."""
+    nodes: int | None = None
+    """The limit on the proof's search, if it had one in place of the time."""
+    remaining: dict[str, float] = field(default_factory=dict, compare=False)
+    """As `Proof.remaining`: an estimate."""
 
     @property
     def estimated_loser(self) -> str | None:

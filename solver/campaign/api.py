@@ -1,7 +1,9 @@
 """`solver.open_campaign`. Reading a campaign loads no kernel, so the parts that search are imported when they run."""
 
+import math
 import os
 import threading
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -11,15 +13,17 @@ from dbgen.errors import InputError, RulesMismatchError
 from dbgen.progress import progress_bar
 from dbgen.rules.ruleset import Rules
 from dbgen.units import parse_size
+from solver.campaign.estimates import remaining_costs
 from solver.campaign.lines import add_opening, add_seeds, read_seeds
 from solver.campaign.report import Report, report_of
 from solver.campaign.rows import Root, Settings, Store, Totals
 from solver.campaign.shelf import Shelf
 from solver.campaign.store import connect, create, lock
 from solver.campaign.tree import Node, Tree
+from solver.given import PositionLike, as_position
 from solver.notation.text import Source
 from solver.position import Move, Position
-from solver.search.budgets import require_time
+from solver.search.budgets import SIDES, describe_remaining, require_nodes, require_time, sides_asked
 
 if TYPE_CHECKING:
     from solver.campaign.pool import Pool
@@ -82,14 +86,14 @@ class Campaign:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def report(self, position: Position | None = None) -> Report:
+    def report(self, position: PositionLike | None = None) -> Report:
         """On any position in the tree, by default the first root. Raises InputError for one that is not there."""
         with connect(self._path) as store:
-            return report_of(store, position)
+            return report_of(store, None if position is None else as_position(position))
 
-    def add(self, position: Position, moves: Iterable[Move] = (), *, name: str | None = None) -> Position:
+    def add(self, position: PositionLike, moves: Iterable[Move] = (), *, name: str | None = None) -> Position:
         """Make the position after the moves a root, and return it. What is proved there backs up through the moves."""
-        moves = tuple(moves)
+        position, moves = as_position(position), tuple(moves)
         with self._changing() as (store, tree):
             root = add_opening(tree, position, moves)
             store.add_root(Root(root.fen, name, position.fen, " ".join(map(str, moves))))
@@ -105,8 +109,8 @@ class Campaign:
 
     def run(
         self,
-        seconds: float,
-        roots: Iterable[Position] | None = None,
+        seconds: float = math.inf,
+        roots: Iterable[PositionLike] | None = None,
         *,
         threads: int | None = None,
         memory: int | str | None = None,
@@ -115,27 +119,31 @@ class Campaign:
         scheduler: Any = None,
         stop: threading.Event | None = None,
         progress: bool = False,
+        holds: str | None = None,
+        nodes: int | None = None,
     ) -> Report:
         """Work on these roots, by default all, until their values are proved or the time is up. Reports on the first.
 
         `disk` bounds the certificates, in later runs too. `scheduler` is a Dask address or client. The rest are as in
-        `solver.prove`.
+        `solver.prove`; `nodes` counts those of this run.
         """
         from solver.campaign.coordinator import Coordinator
         from solver.campaign.pool import ThreadPool
         from solver.probe.database import blocks_of
-        from solver.search.api import table_pieces_of
+        from solver.search.coverage import Coverage
 
-        database, positions = self._tables(), self.roots if roots is None else list(roots)
+        database, positions = self._tables(), self.roots if roots is None else list(map(as_position, roots))
         require_time(seconds)
+        require_nodes(nodes)
+        sides = tuple(map(SIDES.index, sides_asked(holds)))
         if not positions:
             raise InputError("the campaign has no root yet")
         if disk is not None and parse_size(disk) < 0:
             raise InputError(f"the disk budget cannot be {disk}")
         arguments = database, self._path, threads, None if memory is None else parse_size(memory), max_pieces
         with self._changing() as (store, tree):
-            nodes = _nodes(tree, positions)
-            settings = _adopt(store, tree, table_pieces_of(blocks_of(database), max_pieces), disk)
+            tops = _nodes(tree, positions)
+            settings = _adopt(store, tree, Coverage.of(blocks_of(database), max_pieces).reach, disk)
             shelf = Shelf(self._path, store, settings.disk)
             pool: Pool
             if scheduler is None:
@@ -147,18 +155,19 @@ class Campaign:
             with progress_bar(progress, "Campaign", None, "jobs", store.growth()[-1].jobs, delay=0.5) as bar:
 
                 def tick(totals: Totals) -> None:
-                    exact = sum(node.result.exact is not None for node in nodes)
-                    so_far = nodes[0].result if len(nodes) == 1 else f"{exact} of {len(nodes)} roots"
+                    costs = [remaining_costs(top, sides) for top in tops]
+                    so_far = tops[0].result if len(tops) == 1 else f"{costs.count({})} of {len(tops)} roots"
+                    left = describe_remaining(sum(map(Counter, costs), Counter[str]())) or "none"
                     sizes = f"{totals.bounded:,} of {totals.positions:,} positions proved or bounded"
-                    bar.set_postfix_str(f"so far {so_far}; {sizes}", refresh=False)
+                    bar.set_postfix_str(f"so far {so_far}; {sizes}; estimated work left: {left}", refresh=False)
                     bar.update(totals.jobs - bar.n)
 
-                Coordinator(store, tree, shelf, pool, nodes).run(seconds, stop or threading.Event(), tick)
+                Coordinator(store, tree, shelf, pool, tops, sides, nodes).run(seconds, stop or threading.Event(), tick)
         return self.report(positions[0])
 
     def export(
         self,
-        position: Position | None = None,
+        position: PositionLike | None = None,
         *,
         seconds: float | None = None,
         memory: int | str | None = None,
@@ -174,7 +183,7 @@ class Campaign:
         if seconds is not None:
             require_time(seconds)
         size = None if memory is None else parse_size(memory)
-        return export(self._path, self._tables(), position or self.report().position, seconds, size, progress)
+        return export(self._path, self._tables(), self.report(position).position, seconds, size, progress)
 
     def _tables(self) -> "Database":
         if self._database is None:

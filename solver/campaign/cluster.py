@@ -84,7 +84,7 @@ class ClusterPool:
             from dbgen.cluster.fleet import Fleet
 
             tenant = partial(ProvingTenant, database.path, database.rules, directory, max_pieces)
-            tables = tuple(table_path(database.path, each) for each in TableDirectory(database.path).slices())
+            tables = tuple(table_path(database.path, *key) for key in TableDirectory(database.path).listed())
             fleet = Fleet(client, directory, tenant, packages=("dbgen", "solver"), readable=tables, progress=progress)
             self._fleet = stack.enter_context(fleet)
             fleet.check_workers()

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from solver.campaign.estimates import next_threshold, penalise, price, rate
-from solver.campaign.job import Job, Outcome
+from solver.campaign.job import NODES_A_SECOND, Job, Outcome
 from solver.campaign.pool import Pool
 from solver.campaign.rows import Entry, Store, Totals
 from solver.campaign.selection import Line, Selector
@@ -37,7 +37,18 @@ class _Flight:
 
 
 class Coordinator:
-    def __init__(self, store: Store, tree: Tree, shelf: Shelf, pool: Pool, roots: list[Node]) -> None:
+    """It asks whether `sides` hold. With `nodes`, it searches about so many, and no choice looks at the clock."""
+
+    def __init__(
+        self,
+        store: Store,
+        tree: Tree,
+        shelf: Shelf,
+        pool: Pool,
+        roots: list[Node],
+        sides: tuple[int, ...] = SIDES,
+        nodes: int | None = None,
+    ) -> None:
         self._store, self._tree, self._shelf, self._pool, self._roots = store, tree, shelf, pool, roots
         self._selector = Selector(tree)
         self._flights: dict[Future[Outcome], _Flight] = {}
@@ -46,6 +57,7 @@ class Coordinator:
         self._failure: BaseException | None = None  # of a job; raised once the rest is safe
         *earlier, self._totals = store.growth()
         self._row_began, self._clock = earlier[-1].seconds if earlier else 0.0, time.monotonic()
+        self._sides, self._last_node = sides, None if nodes is None else self._totals.nodes + nodes
 
     def run(self, seconds: float, stop: threading.Event, tick: Callable[[Totals], None]) -> None:
         """Closes the pool."""
@@ -57,7 +69,7 @@ class Coordinator:
                 if self._tree.changed:
                     self._commit()
                 tick(self._totals)
-                if self._failure or all(root.result.exact for root in self._roots):
+                if self._failure or not self._open_questions() or (self._nodes_left() <= 0 and not self._flights):
                     break
                 if not self._flights:
                     stop.wait(_POLL_SECONDS)
@@ -72,23 +84,35 @@ class Coordinator:
 
     @property
     def _patience(self) -> float:
-        return LEAST_PATIENCE * math.sqrt(max(1.0, self._totals.job_seconds / _PATIENCE_GROWS_FROM))
+        spent = self._totals.job_seconds if self._last_node is None else self._totals.nodes / NODES_A_SECOND
+        return LEAST_PATIENCE * math.sqrt(max(1.0, spent / _PATIENCE_GROWS_FROM))
+
+    def _open_questions(self) -> list[tuple[Node, int]]:
+        return [(root, side) for root in self._roots for side in self._sides if root.is_open(side)]
+
+    def _nodes_left(self) -> float:
+        """Beyond those of the jobs in flight."""
+        if self._last_node is None:
+            return math.inf
+        promised = sum(flight.seconds for flight in self._flights.values()) * NODES_A_SECOND
+        return self._last_node - self._totals.nodes - round(promised)
 
     def _fill_slots(self, left: float) -> None:
-        while len(self._flights) < self._pool.slots and not self._failure:
+        while len(self._flights) < self._pool.slots and self._nodes_left() > 0 and not self._failure:
             line = self._next_line()
             if line is None:
                 for flight in self._flights.values():
                     flight.split = True
                 return
             node, patience = line.nodes[-1], self._patience
-            seconds = min(max(node.sides[line.side].spent, _FIRST_JOB * patience), _LONGEST_JOB * patience, left)
+            by_nodes = self._last_node is not None
+            most = min(_LONGEST_JOB * patience, self._nodes_left() / NODES_A_SECOND if by_nodes else left)
+            seconds = min(max(node.sides[line.side].spent, _FIRST_JOB * patience), most)
             self._given[line.nodes[0], line.side] += seconds
-            self._flights[self._pool.submit(Job(node.position, line.side, seconds))] = _Flight(line, seconds)
+            self._flights[self._pool.submit(Job(node.position, line.side, seconds, by_nodes))] = _Flight(line, seconds)
 
     def _next_line(self) -> Line | None:
-        questions = [(root, side) for root in self._roots for side in SIDES if root.is_open(side)]
-        for root, side in sorted(questions, key=lambda each: self._given[each] / _weight(*each)):
+        for root, side in sorted(self._open_questions(), key=lambda each: self._given[each] / _weight(*each)):
             # Every other job ignores the threshold, so that a wrong opinion cannot hold up a proof.
             self._turns[root, side] += 1
             threshold = next_threshold(root, side) if self._turns[root, side] % 2 else None
@@ -116,13 +140,14 @@ class Coordinator:
         self._totals.jobs += 1
         self._totals.nodes += outcome.nodes
         self._totals.job_seconds += outcome.seconds
+        taken = outcome.seconds if self._last_node is None else outcome.nodes / NODES_A_SECOND
         if receipt := outcome.receipt:
             holding = receipt.claim not in (Result.WIN, Result.LOSS)
             self._tree.prove([node], side if holding else 1 - side, HOLDS if holding else WINS)
-            effort = question.spent + outcome.seconds
+            effort = question.spent + taken
             self._shelf.add(Entry(node.id, receipt.claim, receipt.positions, receipt.size, effort, receipt.choice))
-            return outcome.seconds
-        seconds = min(outcome.seconds, flight.seconds) if outcome.stopped else flight.seconds
+            return taken
+        seconds = min(taken, flight.seconds) if outcome.stopped else flight.seconds
         question.spent += seconds
         own, *successors = outcome.appraisals
         if 0 in own.costs[side]:

@@ -1,8 +1,9 @@
 """Costs and scores, and how they back up. They steer the work and prove nothing."""
 
-from collections.abc import Container
+from collections.abc import Container, Iterable
 
 from solver.campaign.tree import HOLDS, WINS, Node
+from solver.search.budgets import SIDES as SIDE_NAMES
 
 THRESHOLDS = (0.25, 0.5, 0.7, 0.85, 0.95)
 """A score from a threshold up counts as a likely win. Beyond the last, only proofs count."""
@@ -31,6 +32,12 @@ def score_of(node: Node) -> float | None:
     if low == high:
         return low
     return None if node.score is None else min(max(node.score, low), high)
+
+
+def remaining_costs(node: Node, sides: Iterable[int]) -> dict[str, float]:
+    """For each of these questions that is open, of the cheaper answer."""
+    open_ones = (side for side in sides if node.is_open(side))
+    return {SIDE_NAMES[side]: min(node.sides[side].holds, node.sides[side].loses) for side in open_ones}
 
 
 def price(node: Node, side: int, holds: float, loses: float) -> None:

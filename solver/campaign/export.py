@@ -14,10 +14,11 @@ from solver.campaign.store import connect
 from solver.campaign.tree import HOLDS, WINS, Node
 from solver.certificate.checker import check
 from solver.certificate.file import GOALS, Certificate
+from solver.certificate.leaves import joined_tables
 from solver.certificate.union import Union
 from solver.errors import CampaignError, CertificateError
 from solver.position import Position
-from solver.probe.database import Database
+from solver.probe.database import Database, blocks_of
 from solver.result import Result
 
 # To prove again what has no file: so many times what it took before, and at least so many seconds.
@@ -56,11 +57,11 @@ def export(
     tables: dict[str, str] = {}
     total = sum(entry.positions for plan in plans for _, entry in plan.leaves)
     with progress_bar(progress, "Joining", total, "positions", delay=1) as bar:
-        unions = [Union(database.rules) for _ in plans]
+        unions = [Union(blocks_of(database)) for _ in plans]
         for union, side, plan in zip(unions, sides, plans, strict=True):
             for leaf in _certificates(directory, plan, side, seconds, worker, progress):
                 union.add(leaf)
-                tables |= leaf.tables
+                tables = joined_tables(tables, leaf.tables)
                 bar.update(leaf.positions)
             union.add_choices({Position.from_fen(fen): choice for fen, choice in plan.choices.items()})
         worker.cache_clear()

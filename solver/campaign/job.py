@@ -1,5 +1,6 @@
 """One job, as any process may run it. It may be run twice or lost: a worker only ever adds a certificate file."""
 
+import math
 import threading
 import time
 from pathlib import Path
@@ -14,7 +15,6 @@ from solver.certificate.file import Certificate
 from solver.position import Position
 from solver.probe.database import Database, blocks_of
 from solver.result import Result
-from solver.search.api import table_pieces_of
 from solver.search.budgets import search_memory
 from solver.search.opinion import opinion_of
 from solver.search.prover import Prover
@@ -22,6 +22,8 @@ from solver.search.prover import Prover
 _LEAST_MEMORY_A_THREAD = 4 << 20
 # Of a job's time, for the opinion of its position and of each successor.
 _OPINION_SHARE, _SUCCESSOR_SHARE = 0.004, 0.001
+# Under a limit on the nodes, they stand in for the clock at about the speed of one thread.
+NODES_A_SECOND = 1_000_000
 
 
 class Job(NamedTuple):
@@ -30,6 +32,7 @@ class Job(NamedTuple):
     position: Position
     side: int
     seconds: float
+    by_nodes: bool = False  # the seconds stand for nodes
 
 
 class Appraisal(NamedTuple):
@@ -67,20 +70,20 @@ class Worker:
                 f"the search needs at least {format_size(self.threads * _LEAST_MEMORY_A_THREAD)} of memory"
             )
         self.prover = Prover(database, memory, self.threads, max_pieces)
-        self.table_pieces = table_pieces_of(blocks_of(database), max_pieces)
-        _appraise(self, Position.start(), 0)  # so that no kernel is compiled on a job's clock
+        _appraise(self, Position.start(), 0, False)  # so that no kernel is compiled on a job's clock
 
 
 def run_job(worker: Worker, job: Job, stop: threading.Event | None = None) -> Outcome:
-    start = time.monotonic()
-    certificate, nodes = worker.prover.attempt(job.position, job.seconds, [moves_first(job.position, job.side)], stop)
+    start, questions = time.monotonic(), [moves_first(job.position, job.side)]
+    allowed, most_nodes = (math.inf, math.ceil(job.seconds * NODES_A_SECOND)) if job.by_nodes else (job.seconds, None)
+    certificate, nodes = worker.prover.attempt(job.position, allowed, questions, stop, most_nodes)
     if certificate:
         return Outcome(_save(worker, certificate), (), time.monotonic() - start, nodes, False)
     stopped = stop is not None and stop.is_set()
     seconds, successors = 0 if stopped else job.seconds, successors_of(job.position, worker.database.rules)
     appraisals = (
-        _appraise(worker, job.position, seconds * _OPINION_SHARE),
-        *(_appraise(worker, each, seconds * _SUCCESSOR_SHARE) for each in successors),
+        _appraise(worker, job.position, seconds * _OPINION_SHARE, job.by_nodes),
+        *(_appraise(worker, each, seconds * _SUCCESSOR_SHARE, job.by_nodes) for each in successors),
     )
     return Outcome(None, appraisals, time.monotonic() - start, nodes, stopped)
 
@@ -96,7 +99,8 @@ def _save(worker: Worker, certificate: Certificate) -> Receipt:
     return Receipt(certificate.claim, certificate.positions, path.stat().st_size, first_choice(certificate))
 
 
-def _appraise(worker: Worker, position: Position, seconds: float) -> Appraisal:
-    opinion = opinion_of(position, blocks_of(worker.database), worker.table_pieces, seconds)
+def _appraise(worker: Worker, position: Position, seconds: float, by_nodes: bool) -> Appraisal:
+    budget = (math.inf, seconds * NODES_A_SECOND) if by_nodes else (seconds, math.inf)
+    opinion = opinion_of(position, blocks_of(worker.database), worker.prover.coverage.pieces, *budget)
     costs = (worker.prover.costs(position, moves_first(position, side)) for side in SIDES)
     return Appraisal(opinion.score, tuple((each.holds, each.loses) for each in costs))

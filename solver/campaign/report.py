@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from dbgen.errors import InputError
 from dbgen.rules.ruleset import Rules
-from solver.campaign.estimates import score_of, threshold_reached
+from solver.campaign.estimates import remaining_costs, score_of, threshold_reached
 from solver.campaign.rows import Store
 from solver.campaign.tree import HOLDS, NOTHING, RESULTS, SIDES, WINS, Node, successors_of
 from solver.notation.pdn.game import Game, result_of
@@ -101,9 +101,14 @@ def report_of(store: Store, position: Position | None) -> Report:
             "line": [str(move) for move in likely_line],
             **_threshold_facts(node),
         },
+        "estimated_remaining": remaining_costs(node, (side for side in SIDES if _is_asked(node, side))),
     }
     moves = {option.move: RESULTS[option.own, option.other] for option in options}
     return Report(position, node.result, moves, line, rules, likely_line, facts)
+
+
+def _is_asked(node: Node, side: int) -> bool:
+    return node.sides[side].spent + node.sides[side].below > 0
 
 
 def _move_facts(option: _Option) -> dict[str, object]:

@@ -1,20 +1,20 @@
 """`solver.check`."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 
 import numpy as np
 
 from dbgen.errors import ResourceError, RulesMismatchError
-from dbgen.index.material import Slice
+from dbgen.index.partial import TableKey
 from dbgen.kernel.spans import Span
 from dbgen.machine import free_memory
 from dbgen.progress import progress_bar
 from dbgen.rules.board import BOARD, turned
 from dbgen.store.directory import PathLike
-from dbgen.store.lookup import SLICE_IDS
-from dbgen.store.reader import BlockCache, Reader, id_of
+from dbgen.store.reader import BlockCache, Reader
 from dbgen.units import format_size
 from solver.certificate.file import Certificate, Goal, Strategy, strategies_of
+from solver.certificate.leaves import Leaves
 from solver.certificate.replay import (
     CHOICES,
     CYCLE,
@@ -36,6 +36,7 @@ from solver.certificate.replay import (
 from solver.certificate.room import room_for
 from solver.certificate.rules import LIST_WORDS
 from solver.errors import CertificateError
+from solver.given import PositionLike, as_position
 from solver.position import Position, in_movers_frame
 from solver.probe.database import Database, blocks_of
 
@@ -51,7 +52,11 @@ _FAULTS = {
 
 
 def check(
-    certificate: Certificate | PathLike, database: Database, *, position: Position | None = None, progress: bool = False
+    certificate: Certificate | PathLike,
+    database: Database,
+    *,
+    position: PositionLike | None = None,
+    progress: bool = False,
 ) -> Certificate:
     """Return the certificate if it proves its claim, of `position` if one is given; else raise CertificateError.
 
@@ -59,7 +64,7 @@ def check(
     """
     if not isinstance(certificate, Certificate):
         certificate = Certificate.load(certificate)
-    if position is not None and position != certificate.position:
+    if position is not None and as_position(position) != certificate.position:
         raise CertificateError(f"the certificate is about {certificate.position}, not {position}")
     with progress_bar(progress, "Checking", certificate.positions, "positions", delay=1) as bar:
         for positions in check_in_steps(certificate, blocks_of(database)):
@@ -72,17 +77,25 @@ def check_in_steps(certificate: Certificate, blocks: BlockCache) -> Iterator[int
     if certificate.rules != blocks.directory.rules:
         theirs = f"the tables in {blocks.directory.path} follow the {blocks.directory.rules} rules"
         raise RulesMismatchError(f"the certificate follows the {certificate.rules} rules, but {theirs}")
-    is_leaf_table = Span.zeros(SLICE_IDS, np.uint8)
+    leaves = {holding: Leaves.of(certificate.tables, blocks, holding) for holding in (True, False)}
     for name, digest in certificate.tables.items():
-        identity = id_of(Slice.parse(name))
-        table = blocks.table(identity)
+        table = blocks.table(blocks.numbers[TableKey.parse(name)])
         if table.header.tally.digest != int(digest, 16):
             raise CertificateError(f"the certificate rests on other values than those of {table.path}")
-        if not blocks.cache.slices[2 * identity]:
-            blocks.scan()
-        is_leaf_table[identity] = True
     for goal, strategy in strategies_of(certificate):
-        yield from _replay(certificate.position, goal, strategy, is_leaf_table, blocks.reader())
+        yield from _replay(certificate.position, goal, strategy, leaves[goal.holding], blocks.reader())
+
+
+def positions_of(certificate: Certificate, goal: Goal, blocks: BlockCache) -> np.ndarray:
+    """Of one strategy, leaves apart, as rows: the mover's pieces, the other's, the kings, 1 if the prover moves."""
+    strategy, leaves = dict(strategies_of(certificate))[goal], Leaves.of(certificate.tables, blocks, goal.holding)
+    steps = _replay(certificate.position, goal, strategy, leaves, blocks.reader())
+    try:
+        while True:
+            next(steps)
+    except StopIteration as end:
+        words = end.value.met.array.view(np.uint32).reshape(-1, 4)
+    return words[words[:, 0] != 0]
 
 
 def _with_room(replay: Replay, positions: int) -> Replay:
@@ -95,10 +108,12 @@ def _with_room(replay: Replay, positions: int) -> Replay:
     return larger
 
 
-def _replay(root: Position, goal: Goal, strategy: Strategy, is_leaf_table: Span, reader: Reader) -> Iterator[int]:
+def _replay(
+    root: Position, goal: Goal, strategy: Strategy, leaves: Leaves, reader: Reader
+) -> Generator[int, None, Replay]:
     choices, state = Span(np.frombuffer(strategy.choices, np.uint8)), Span.zeros(3)
     scratch = Span.zeros(2), 1, Span.zeros(LIST_WORDS), Span.zeros(LIST_WORDS), state
-    replay = Replay(goal.holding, choices, len(strategy.choices), strategy.positions, is_leaf_table, *scratch)
+    replay = Replay(goal.holding, choices, len(strategy.choices), strategy.positions, leaves, *scratch)
     own, other, kings = in_movers_frame(root)
     stack = np.zeros(2 * STACK_MARGIN, np.uint64)
     stack[:2], state[HEIGHT] = (own | other << 32, kings | goal.prover_first * PROVER_MOVES), 1
@@ -123,3 +138,4 @@ def _replay(root: Position, goal: Goal, strategy: Strategy, is_leaf_table: Span,
         raise CertificateError(f"the certificate {_FAULTS[outcome].format(Position(own, other, kings, black_to_move))}")
     if (state[POSITIONS], state[CHOICES]) != (strategy.positions, len(strategy.choices)):
         raise CertificateError("the certificate has moves or positions that its root does not lead to")
+    return replay

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import zstandard
 
 from dbgen.errors import InputError, ResourceError, UnsupportedFormatError
-from dbgen.index.material import Slice
+from dbgen.index.partial import TableKey
 from dbgen.machine import free_memory
 from dbgen.rules.ruleset import Rules
 from dbgen.store.directory import PathLike
@@ -20,7 +20,8 @@ from solver.errors import CertificateError
 from solver.position import Position
 from solver.result import Result
 
-VERSION = 1
+# The second may name partial tables. A certificate without any is written as the first, for older readers.
+VERSIONS = 1, 2
 MAX_POSITIONS = 3 << 30
 
 _FIRST_LINE = re.compile(rb"crownhead certificate ([0-9]{1,9})\n")
@@ -59,7 +60,7 @@ class Certificate:
     claim: Result
     rules: Rules
     tables: Mapping[str, str] = field(repr=False)
-    """The digest of each table that it rests on, by slice."""
+    """The digest of each table that it rests on, by name: `2m1k-3m0k`, or `4m1k-2m2k@8` for a partial one."""
     _strategies: tuple[Strategy, ...] = field(repr=False)
 
     @property
@@ -75,7 +76,7 @@ class Certificate:
         ]
         tables = dict(sorted(self.tables.items()))
         header = {"fen": self.position.fen, "claim": self.claim, "rules": self.rules, "tables": tables}
-        data = f"crownhead certificate {VERSION}\n{json.dumps(header | {'strategies': sizes})}\n".encode()
+        data = f"crownhead certificate {_version_for(tables)}\n{json.dumps(header | {'strategies': sizes})}\n".encode()
         data += b"".join(frames)
         with atomic_write(Path(path)) as stream:
             stream.write(data + hashlib.sha256(data).digest())
@@ -96,10 +97,10 @@ class Certificate:
         frames, checksum = body[:-_CHECKSUM_BYTES], body[-_CHECKSUM_BYTES:]
         if hashlib.sha256(first_line + header + frames).digest() != checksum:
             raise CertificateError(f"{path} is damaged or cut short: it fails its checksum")
-        if int(version[1]) != VERSION:
+        if int(version[1]) not in VERSIONS:
             raise UnsupportedFormatError(f"{path} (version {int(version[1])}) needs a later Crownhead")
         try:
-            return _parse(json.loads(header), frames)
+            return _parse(json.loads(header), frames, int(version[1]))
         except (ValueError, KeyError, TypeError, AttributeError, RecursionError, zstandard.ZstdError) as error:
             raise CertificateError(f"{path} is malformed: {error}") from None
 
@@ -108,7 +109,11 @@ def strategies_of(certificate: Certificate) -> list[tuple[Goal, Strategy]]:
     return list(zip(GOALS[certificate.claim], certificate._strategies, strict=True))
 
 
-def _parse(header: dict[str, Any], frames: bytes) -> Certificate:
+def _version_for(tables: Mapping[str, str]) -> int:
+    return VERSIONS[any(TableKey.parse(name).base for name in tables)]
+
+
+def _parse(header: dict[str, Any], frames: bytes, version: int) -> Certificate:
     claim, strategies = Result(header["claim"]), []
     if len(header["strategies"]) != len(GOALS.get(claim, ())) or claim not in GOALS:
         raise ValueError(f"its strategies do not fit the claim {claim}")
@@ -127,5 +132,10 @@ def _parse(header: dict[str, Any], frames: bytes) -> Certificate:
         frames = frames[length:]
     if frames:
         raise ValueError("bytes follow its last strategy")
-    tables = {str(Slice.parse(name)): f"{int(digest, 16):016x}" for name, digest in header["tables"].items()}
+    tables = {str(TableKey.parse(name)): f"{int(digest, 16):016x}" for name, digest in header["tables"].items()}
+    if _version_for(tables) > version:
+        raise ValueError("its version has no partial tables")
+    partial = [key.slice for key in map(TableKey.parse, tables) if key.base]
+    if len(set(partial)) < len(partial):
+        raise ValueError("it names two partial tables for one slice")
     return Certificate(Position.from_fen(header["fen"]), claim, Rules(header["rules"]), tables, tuple(strategies))

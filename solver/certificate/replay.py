@@ -6,7 +6,8 @@ from dbgen.kernel.jit import inline, kernel
 from dbgen.kernel.shared import prefetch
 from dbgen.kernel.spans import Span
 from dbgen.kernel.words import mix, shift_down
-from dbgen.store.lookup import DRAW, LOSS, WIN, Lookup, slice_id, stored_score
+from dbgen.store.lookup import FAILED, Lookup, slice_id, stored_hold
+from solver.certificate.leaves import Leaves, held_by_table
 from solver.certificate.rules import LIST_WORDS, entry, list_captures, list_steps
 
 FINISHED, PAUSED, NO_SCORE, WRONG_LEAF, CYCLE, ILLEGAL_MOVE, OUT_OF_CHOICES, TOO_MANY_POSITIONS = range(8)
@@ -17,6 +18,7 @@ STACK_MARGIN = LIST_WORDS
 # A position is `own | other << 32`, then its kings with these flags.
 PROVER_MOVES, _ON_PATH, _LEAVING = 1 << 32, 1 << 33, 1 << 34
 _SQUARES = 0xFFFFFFFF
+_NO_LEAF = -1
 
 
 class Replay(NamedTuple):
@@ -24,7 +26,7 @@ class Replay(NamedTuple):
     choices: Span
     choice_count: int
     position_count: int
-    is_leaf_table: Span  # by slice id
+    leaves: Leaves
     met: Span  # open addressing, with more slots than the positions that one call can bring it to
     slots: int
     found: Span
@@ -55,6 +57,19 @@ def meet_again(replay: Replay, entries: Span, count: int) -> None:
             met[0], met[1] = pieces, rest
 
 
+@inline
+def _judge_leaf(lookup: Lookup, replay: Replay, position: tuple[int, int, int], prover_moves: bool) -> int:
+    """For a position without a capture: 1 if it supports the claim, 0 if it refutes it, FAILED or _NO_LEAF."""
+    if position[1] == 0:
+        return int(prover_moves)
+    table = replay.leaves.full[slice_id(*position)]
+    if table == 0:
+        return held_by_table(lookup, replay.leaves, position, prover_moves) or _NO_LEAF
+    # The prover wins where the other side does not hold.
+    holds = stored_hold(lookup, table, position, prover_moves == replay.holding)
+    return holds if holds == FAILED or replay.holding else 1 - holds
+
+
 @kernel
 def replay_some(lookup: Lookup, replay: Replay, stack: Span, stack_words: int, steps: int) -> int:
     """PAUSED after so many steps, or if the stack is nearly full."""
@@ -73,17 +88,16 @@ def replay_some(lookup: Lookup, replay: Replay, stack: Span, stack_words: int, s
         own, other, kings, prover_moves = pieces & _SQUARES, shift_down(pieces, 32), rest & _SQUARES, rest >> 32 != 0
 
         count = list_captures(own, other, kings, lookup.crowned_continues, replay.found, replay.unfinished)
-        in_tables = count == 0 and replay.is_leaf_table[slice_id(own, other, kings)] != 0
-        if count == 0 and not in_tables:
-            count = list_steps(own, other, kings, replay.found)
-        if count == 0 or other == 0:
-            score = stored_score(lookup, own, other, kings) if in_tables else WIN if other == 0 else LOSS
-            if score > WIN:
-                return NO_SCORE
-            if (score if prover_moves else -score) < (DRAW if replay.holding else WIN):
-                return WRONG_LEAF
-            state[HEIGHT] -= 1
-            continue
+        if count == 0:
+            verdict = _judge_leaf(lookup, replay, (own, other, kings), prover_moves)
+            if verdict == _NO_LEAF:
+                count = list_steps(own, other, kings, replay.found)
+                verdict = _NO_LEAF if count else int(not prover_moves)
+            if verdict == 1:
+                state[HEIGHT] -= 1
+                continue
+            if verdict != _NO_LEAF:
+                return NO_SCORE if verdict == FAILED else WRONG_LEAF
 
         met = _meeting(replay, pieces, rest)
         if met[0]:

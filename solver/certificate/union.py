@@ -11,22 +11,21 @@ from typing import NamedTuple
 import numpy as np
 
 from dbgen.errors import ResourceError
-from dbgen.index.material import Slice
 from dbgen.kernel.jit import inline, kernel
 from dbgen.kernel.spans import Span
 from dbgen.kernel.words import mix, shift_down
 from dbgen.machine import free_memory
-from dbgen.rules.ruleset import Rules
-from dbgen.store.lookup import SLICE_IDS, slice_id
-from dbgen.store.reader import id_of
+from dbgen.store.lookup import FAILED, Lookup, slice_id
+from dbgen.store.reader import BlockCache
 from dbgen.units import format_size
 from solver.certificate.file import MAX_POSITIONS, Certificate, Goal, Strategy, strategies_of
+from solver.certificate.leaves import Leaves, held_by_table
 from solver.certificate.room import room_for
 from solver.certificate.rules import LIST_WORDS, entry, list_captures, list_steps
 from solver.errors import CertificateError
 from solver.position import Position, in_movers_frame
 
-_FINISHED, _PAUSED, _FULL, _FAULT = range(4)
+_FINISHED, _PAUSED, _FULL, _FAULT, _UNREADABLE = range(5)
 # Words of a walk's state.
 _HEIGHT, _POSITIONS, _CHOICES, _ADDED = range(4)
 # A position is `own | other << 32`, then its kings with this flag. In the book, its choice lies above them.
@@ -57,11 +56,10 @@ class _Table(NamedTuple):
 
 class _Walk(NamedTuple):
     reading: bool  # from `choices` into the book; else from the book into `choices`
-    crowned_continues: bool
     choices: Span
     most_choices: int
     most_positions: int
-    is_leaf_table: Span
+    leaves: Leaves
     met: _Table
     found: Span
     unfinished: Span
@@ -92,7 +90,7 @@ def _enter_all(book: _Table, entries: Span, count: int) -> int:
 
 
 @kernel
-def _walk_some(walk: _Walk, book: _Table, stack: Span, stack_words: int) -> int:
+def _walk_some(lookup: Lookup, walk: _Walk, book: _Table, stack: Span, stack_words: int) -> int:
     """In a certificate's order. It pauses now and then, and if the stack is nearly full. It can go on after _FULL."""
     state = walk.state
     for _ in range(_STEPS_A_CALL):
@@ -106,9 +104,12 @@ def _walk_some(walk: _Walk, book: _Table, stack: Span, stack_words: int) -> int:
         met = _place(walk.met, pieces, rest)
         if met[0] or other == 0:
             continue
-        count = list_captures(own, other, kings, walk.crowned_continues, walk.found, walk.unfinished)
-        if count == 0 and not walk.is_leaf_table[slice_id(own, other, kings)]:
-            count = list_steps(own, other, kings, walk.found)
+        count = list_captures(own, other, kings, lookup.crowned_continues, walk.found, walk.unfinished)
+        if count == 0 and not walk.leaves.full[slice_id(own, other, kings)]:
+            held = held_by_table(lookup, walk.leaves, (own, other, kings), rest & _PROVER_MOVES != 0)
+            if held == FAILED:
+                return _UNREADABLE
+            count = 0 if held else list_steps(own, other, kings, walk.found)
         if count == 0:
             continue
         if state[_POSITIONS] == walk.most_positions:
@@ -141,8 +142,8 @@ def _walk_some(walk: _Walk, book: _Table, stack: Span, stack_words: int) -> int:
 class Union:
     """A book of one side's choices, in which the first to be added for a position stays."""
 
-    def __init__(self, rules: Rules) -> None:
-        self._rules = rules
+    def __init__(self, blocks: BlockCache) -> None:
+        self._blocks = blocks
         self._book, self._room, self._choices = _Table.holding(0), 0, 0
 
     def add(self, certificate: Certificate) -> None:
@@ -180,16 +181,16 @@ class Union:
         self, root: Position, goal: Goal, tables: Collection[str], choices: np.ndarray, positions: int, reading: bool
     ) -> Span | None:
         """Its last state, or None if it meets more positions than these."""
-        is_leaf_table, state = Span.zeros(SLICE_IDS, np.uint8), Span.zeros(4)
-        is_leaf_table.array[[id_of(Slice.parse(name)) for name in tables]] = True
+        leaves, reader, state = Leaves.of(tables, self._blocks, goal.holding), self._blocks.reader(), Span.zeros(4)
         room = room_for(_FIRST_ROOM, positions) if reading else min(2 * len(choices) + 1, positions)
         scratch = _Table.holding(room), Span.zeros(LIST_WORDS), Span.zeros(LIST_WORDS), state
-        continues = self._rules.crowned_continues
-        walk = _Walk(reading, continues, Span(choices), len(choices), room, is_leaf_table, *scratch)
+        walk = _Walk(reading, Span(choices), len(choices), room, leaves, *scratch)
         own, other, kings = in_movers_frame(root)
         stack = np.zeros(2 * LIST_WORDS, np.uint64)
         stack[:2], state[_HEIGHT] = (own | other << 32, kings | goal.prover_first * _PROVER_MOVES), 1
-        while (outcome := _walk_some(walk, self._book, Span(stack.view(np.int64)), len(stack))) in (_PAUSED, _FULL):
+        outcome = _PAUSED
+        while outcome in (_PAUSED, _FULL):
+            outcome = _walk_some(reader.lookup, walk, self._book, Span(stack.view(np.int64)), len(stack))
             if outcome == _FULL:
                 if room == positions:
                     return None
@@ -197,6 +198,8 @@ class Union:
                 walk = walk._replace(most_positions=room, met=walk.met.enlarged(room))
             if 2 * state[_HEIGHT] + LIST_WORDS > len(stack):
                 stack = np.concatenate((stack, stack))
+        if outcome == _UNREADABLE:
+            raise reader.failure()
         if outcome == _FAULT:
             raise CertificateError(f"the moves that are known do not make a strategy for {root}")
         return state

@@ -14,6 +14,7 @@ from solver.cli.output import printable
 from solver.cli.proving import describe, half_of_memory, require_writable, warn_without_tables
 from solver.cli.status import ANSWERED
 from solver.position import Position
+from solver.search.budgets import describe_remaining
 
 if TYPE_CHECKING:
     from solver.campaign.api import Campaign
@@ -115,6 +116,7 @@ def _as_text(report: "Report", facts: dict[str, Any]) -> str:
         "threshold": f"{estimate['threshold']}, at which it is a likely {estimate['likely']}"
         if estimate["threshold"]
         else "none reached",
+        "work left": describe_remaining(facts["estimated_remaining"]),
         **{move["move"]: _score(move["estimate"]["score"]) for move in facts["moves"]},
         "line": " ".join(estimate["line"]),
     }

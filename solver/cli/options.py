@@ -27,6 +27,14 @@ def _argument_type(parse: Callable[[str], Parsed]) -> Callable[[str], Parsed]:
 size, seconds = _argument_type(parse_size), _argument_type(parse_seconds)
 
 
+def count(text: str) -> int:
+    factor = {"K": 10**3, "M": 10**6, "G": 10**9}.get(text[-1:].upper(), 1)
+    try:
+        return int(text[:-1] if factor > 1 else text) * factor
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number, such as 2500 or 100M") from None
+
+
 def add_command(
     commands: Commands, name: str, handler: Handler, summary: str, *, tables: bool = True
 ) -> argparse.ArgumentParser:
@@ -50,7 +58,13 @@ def add_scheduler(parser: Options) -> None:
 
 
 def add_max_pieces(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--max-pieces", type=int, metavar="N", help="ignore larger tables")
+    parser.add_argument("--max-pieces", type=int, metavar="N", help="ignore larger tables, full or partial")
+
+
+def add_question(parser: argparse.ArgumentParser, sides: tuple[str, ...]) -> None:
+    parser.add_argument("--holds", choices=sides, help="ask only whether this side avoids losing")
+    summary = "stop after so many positions, such as 5M; on one thread, always with the same answer"
+    parser.add_argument("--nodes", type=count, metavar="N", help=summary)
 
 
 def add_json(parser: Options) -> None:

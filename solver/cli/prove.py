@@ -1,6 +1,7 @@
 """`crownhead prove` and `check`."""
 
 import json
+import math
 from argparse import Namespace
 from functools import reduce
 from pathlib import Path
@@ -16,6 +17,7 @@ from solver.cli.options import (
     add_command,
     add_json,
     add_max_pieces,
+    add_question,
     add_scheduler,
     add_threads,
     seconds,
@@ -27,11 +29,14 @@ from solver.cli.signals import stopping_on_interrupt
 from solver.cli.status import ANSWERED
 from solver.position import Move, Position, after
 from solver.result import Result
+from solver.search.budgets import SIDES, describe_remaining
 
 if TYPE_CHECKING:
     from solver.probe.database import Database
     from solver.search.proof import Proof
 
+_DEFAULT_SECONDS = 60
+_SEARCH_OPTIONS = "threads", "max_pieces", "holds", "nodes"
 # A start, the moves from it, and a name.
 _Opening = tuple[Position, tuple[Move, ...], str | None]
 
@@ -41,7 +46,10 @@ def register(commands: Commands) -> None:
     prove.add_argument("fen", nargs="?", metavar="FEN")
     prove.add_argument("--moves", help='such as "9-13 22-17", played from FEN or else from the start')
     prove.add_argument("--ballot", help="such as three-move:68, or a name")
-    prove.add_argument("--time", type=seconds, default=60, metavar="T", help="such as 90s or 2h (default: 60s)")
+    prove.add_argument(
+        "--time", type=seconds, metavar="T", help="such as 90s or 2h (default: 60s, or none with --nodes)"
+    )
+    add_question(prove, SIDES)
     add_threads(prove)
     prove.add_argument("--memory", type=size, metavar="SIZE", help="such as 8G (default: 60%% of what is free)")
     add_max_pieces(prove)
@@ -68,6 +76,8 @@ def _prove(arguments: Namespace) -> int:
     from dbgen.machine import thread_count
 
     _require_usage(arguments)
+    if arguments.time is None:
+        arguments.time = _DEFAULT_SECONDS if arguments.nodes is None else math.inf
     threads = thread_count(arguments.threads)
     half = half_of_memory(arguments.memory, threads)
     with solver.open_database(arguments.db, rules=arguments.rules, cache=half) as database:
@@ -78,7 +88,7 @@ def _prove(arguments: Namespace) -> int:
         assert opening is not None
         start, moves, _ = opening
         with stopping_on_interrupt() as stop:
-            options = {"threads": threads, "memory": half, "max_pieces": arguments.max_pieces, "stop": stop}
+            options = {name: getattr(arguments, name) for name in _SEARCH_OPTIONS} | {"memory": half, "stop": stop}
             proof = solver.prove(reduce(after, moves, start), database, arguments.time, progress=True, **options)
             _save_and_print(proof, arguments)
     return ANSWERED
@@ -134,7 +144,7 @@ def _run_campaign(arguments: Namespace, database: "Database", opening: _Opening 
             raise InputError(f"no line of {printable(arguments.seed_lines)} passes through a root or the tree below it")
         # The workers of a cluster know their own memory.
         memory = None if arguments.scheduler and arguments.memory is None else half
-        options = {name: getattr(arguments, name) for name in ("threads", "max_pieces", "disk", "scheduler")}
+        options = {name: getattr(arguments, name) for name in (*_SEARCH_OPTIONS, "disk", "scheduler")}
         with stopping_on_interrupt() as stop:
             first = campaign.run(arguments.time, roots, memory=memory, stop=stop, progress=True, **options)
         saved = None
@@ -158,22 +168,19 @@ def _as_text(proof: "Proof", saved: Path | None) -> str:
         "line": " ".join(map(str, proof.line)),
         "certificate": certificate and f"{certificate.positions:,} positions, checked" + f", in {saved}" * bool(saved),
         "estimate": f"{opinion.score:+z.2f}{best} (an opinion, not a proof)",
+        "work left": proof.remaining and f"{describe_remaining(proof.remaining)} (an estimate, in expansions)",
         "work": f"{proof.seconds:.2f} s, {proof.nodes:,} positions, {proof.block_misses:,} blocks read",
     }
     return "\n".join(f"{label:<13}{text}" for label, text in rows.items() if text)
 
 
 def _check(arguments: Namespace) -> int:
-    from dbgen.index.material import Slice
     from dbgen.machine import free_memory
-    from solver.probe.database import blocks_of
 
     position = None if arguments.fen is None else Position.from_fen(arguments.fen)
     certificate = solver.Certificate.load(arguments.certificate)
     cache = max(free_memory() // 4, LEAST_TO_SHARE)
     with solver.open_database(arguments.db, rules=arguments.rules or certificate.rules, cache=cache) as database:
-        if position in (None, certificate.position) and database.rules is certificate.rules:
-            blocks_of(database).directory.require(map(Slice.parse, certificate.tables))
         solver.check(certificate, database, position=position, progress=True)
     root, claim, rules = certificate.position, certificate.claim, certificate.rules
     if arguments.json:

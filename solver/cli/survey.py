@@ -16,12 +16,13 @@ from solver.ballots.decks import STATUSES, Ballot, opening_text
 from solver.ballots.openings import DECKS
 from solver.cli.ballots import record_of
 from solver.cli.files import SURVEY, declare_files
-from solver.cli.options import Commands, add_command, add_json, add_max_pieces, add_threads, seconds, size
+from solver.cli.options import Commands, add_command, add_json, add_max_pieces, add_question, add_threads, seconds, size
 from solver.cli.output import printable
 from solver.cli.proving import warn_without_tables
 from solver.cli.status import ANSWERED
 from solver.errors import quoted
 from solver.result import Result
+from solver.search.budgets import SIDES, describe_remaining, search_memory
 
 if TYPE_CHECKING:
     from solver.analysis.surveyed import Surveyed
@@ -33,6 +34,7 @@ def register(commands: Commands) -> None:
     parser = add_command(commands, "survey", _survey, "Attempt each ballot of a deck, and tabulate the results.")
     parser.add_argument("deck", metavar="DECK", help=", ".join(DECKS))
     parser.add_argument("--time", type=seconds, default=10, metavar="T", help="for each ballot (default: 10s)")
+    add_question(parser, (*SIDES, "stronger"))
     parser.add_argument("--numbers", metavar="LIST", help="only these ballots, such as 1-20,68")
     parser.add_argument("--results", metavar="FILE", help="where to save and resume (default: survey-DECK.jsonl)")
     add_threads(parser)
@@ -45,8 +47,6 @@ def register(commands: Commands) -> None:
 
 
 def _survey(arguments: Namespace) -> int:
-    from solver.search.budgets import search_memory
-
     deck = deck_named(arguments.deck)
     ballots = list_ballots(deck, outside=True) if arguments.numbers is None else _numbered(deck, arguments.numbers)
     path = arguments.results or f"survey-{deck}.jsonl"
@@ -54,7 +54,9 @@ def _survey(arguments: Namespace) -> int:
     with solver.open_database(arguments.db, rules=arguments.rules, cache=half) as database:
         warn_without_tables(database)
         print(f"Keeping results in {printable(path)}; the same command goes on from them.", file=sys.stderr)
-        limits = {"threads": arguments.threads, "memory": half, "max_pieces": arguments.max_pieces}
+        limits = {name: getattr(arguments, name) for name in ("threads", "max_pieces", "holds", "nodes")} | {
+            "memory": half
+        }
         surveyed = solver.survey(ballots, database, arguments.time, results=path, progress=True, **limits)
     if arguments.json:
         print(*(json.dumps(_record(each)) for each in surveyed), sep="\n")
@@ -92,6 +94,9 @@ def _print_csv(surveyed: list["Surveyed"]) -> None:
     records = [_record(each) for each in surveyed]
     for record in records:
         record |= {f"estimate_{key}": value for key, value in record.pop("estimate").items()}
+        remaining = record.pop("estimated_remaining")
+        record |= {name: record.pop(name) for name in ("holds", "nodes")}  # after the columns of earlier releases
+        record |= {f"estimated_remaining_{side}": remaining.get(side) for side in SIDES}
     writer = csv.DictWriter(sys.stdout, records[0], lineterminator="\n")
     writer.writeheader()
     writer.writerows(records)
@@ -100,12 +105,12 @@ def _print_csv(surveyed: list["Surveyed"]) -> None:
 def _table(surveyed: list["Surveyed"]) -> Iterator[str]:
     mover = "Black" if surveyed[0].ballot.position.black_to_move else "White"
     yield f"{'':<37}{f'proved for {mover}':<18}estimated for {mover}, not proved"
-    yield f"number  {'opening':<17}  status    {'result':<18}score  depth  move      lost by"
+    yield f"number  {'opening':<17}  status    {'result':<18}score  depth  move      lost by  work left"
     for each in surveyed:
         ballot, opinion = each.ballot, each.estimate
         label = f"{ballot.number:>6}  {opening_text(ballot) or 'none':<17}  {ballot.status:<8}"
-        estimate = f"{opinion.score:+z.2f}  {opinion.depth:>5}  {opinion.move!s:<8}  {each.estimated_loser or ''}"
-        yield f"{label}  {each.result:<18}{estimate}".rstrip()
+        estimate = f"{opinion.score:+z.2f}  {opinion.depth:>5}  {opinion.move!s:<8}  {each.estimated_loser or '':<7}"
+        yield f"{label}  {each.result:<18}{estimate}  {describe_remaining(each.remaining)}".rstrip()
 
 
 def _summary(surveyed: list["Surveyed"]) -> Iterator[str]:

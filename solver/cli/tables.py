@@ -2,21 +2,21 @@
 
 import json
 import sys
-from argparse import ArgumentTypeError, Namespace
+from argparse import Namespace
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 import dbgen
 from dbgen.errors import ResourceError
 from dbgen.units import format_size
-from solver.cli.options import Commands, add_command, add_json, add_scheduler, add_threads, size
+from solver.cli.options import Commands, add_command, add_json, add_scheduler, add_threads, count, size
 from solver.cli.status import ANSWERED, FAILED, NOT_COVERED, report
 
 if TYPE_CHECKING:
     from dbgen.store.directory import TableDirectory
 
 _MOST_NAMES = 6
-_CSV_COLUMNS = ("mover_men", "mover_kings", "other_men", "other_kings", "positions", "win", "loss", "draw", "bytes")
+_MATERIAL_COLUMNS = "mover_men", "mover_kings", "other_men", "other_kings"
 
 
 def register(commands: Commands) -> None:
@@ -32,6 +32,7 @@ def register(commands: Commands) -> None:
     add_json(build)
 
     stats = add_command(commands, "stats", _stats, "Count the wins, losses and draws of each table.")
+    stats.add_argument("--partial", action="store_true", help="list the partial tables instead")
     stats.add_argument("--csv", action="store_true", help="print CSV")
     add_json(stats)
 
@@ -46,13 +47,7 @@ def register(commands: Commands) -> None:
 
 
 def _sample(text: str) -> int | None:
-    if text == "all":
-        return None
-    factor = {"K": 10**3, "M": 10**6, "G": 10**9}.get(text[-1:].upper(), 1)
-    try:
-        return int(text[:-1] if factor > 1 else text) * factor
-    except ValueError:
-        raise ArgumentTypeError(f"{text!r} is neither a number, such as 100M, nor all") from None
+    return None if text == "all" else count(text)
 
 
 def _build(arguments: Namespace) -> int:
@@ -101,22 +96,30 @@ def _directory(arguments: Namespace) -> "TableDirectory":
 
 
 def _stats(arguments: Namespace) -> int:
-    rows = dbgen.stats(arguments.db, rules=arguments.rules)
+    rows = (dbgen.partial_stats if arguments.partial else dbgen.stats)(arguments.db, rules=arguments.rules)
+    counted = ("positions", *(("holds", "unproved") if arguments.partial else ("win", "loss", "draw")), "bytes")
     if arguments.json:
         for row in rows:
             print(json.dumps(asdict(row)))
     elif arguments.csv:
-        print(",".join(_CSV_COLUMNS))
+        columns = (*_MATERIAL_COLUMNS, *["base"] * arguments.partial, *counted)
+        print(",".join(columns))
         for row in rows:
-            print(",".join(str(getattr(row, column)) for column in _CSV_COLUMNS))
+            print(",".join(str(getattr(row, column)) for column in columns))
     else:
-        lines = [(row.name, [getattr(row, column) for column in _CSV_COLUMNS[4:]]) for row in rows]
-        lines.append(("total", [sum(getattr(row, column) for row in rows) for column in _CSV_COLUMNS[4:]]))
-        print(f"{'slice':<11}" + "".join(f"{column:>18}" for column in _CSV_COLUMNS[4:8]) + f"{'size':>9}")
+        lines = [(row.name, [getattr(row, column) for column in counted]) for row in rows]
+        lines.append(("total", [sum(getattr(row, column) for row in rows) for column in counted]))
+        width = 13 if arguments.partial else 11
+        print(f"{'slice':<{width}}" + "".join(f"{column:>18}" for column in counted[:-1]) + f"{'size':>9}")
         for name, (*counts, file_bytes) in lines:
-            print(f"{name:<11}" + "".join(f"{count:>18,}" for count in counts) + f"{format_size(file_bytes):>9}")
+            print(f"{name:<{width}}" + "".join(f"{each:>18,}" for each in counts) + f"{format_size(file_bytes):>9}")
     if not rows:
-        print(f"crownhead: {_directory(arguments).no_tables()}", file=sys.stderr)
+        directory = _directory(arguments)
+        partial = f"there are no partial tables in {directory.path}; `crownhead build` makes them with --partial"
+        print(
+            f"crownhead: {partial if directory.listed() and arguments.partial else directory.no_tables()}",
+            file=sys.stderr,
+        )
     return ANSWERED
 
 
@@ -132,7 +135,8 @@ def _verify(arguments: Namespace) -> int:
         print(f"{found.tables - len(found.damaged)} of {found.tables + len(found.missing)} tables are sound.")
         if found.missing:
             names, more = ", ".join(found.missing[:_MOST_NAMES]), len(found.missing[_MOST_NAMES:])
-            print(f"Missing, of up to {found.pieces} pieces: {names}" + f" and {more} more" * bool(more))
+            most = max([found.pieces, *found.partial.values()])
+            print(f"Missing, of up to {most} pieces: {names}" + f" and {more} more" * bool(more))
         if found.unreferenced:
             print(f"{len(found.unreferenced)} have no reference digest, and were compared only with their own headers.")
         if arguments.deep:
@@ -140,5 +144,7 @@ def _verify(arguments: Namespace) -> int:
         if found.unchecked:
             print(f"Not compared, as their moves lead to a missing or damaged table: {', '.join(found.unchecked)}")
         if found.damaged or found.missing:
-            print(f"`{_directory(arguments).build_command(found.pieces)}` makes those that are missing or damaged.")
+            sizes = ({found.pieces: 0} | found.partial).items()
+            commands = " and ".join(f"`{_directory(arguments).build_command(*each)}`" for each in sizes)
+            print(f"{commands} make{'s' * (len(sizes) == 1)} those that are missing or damaged.")
     return FAILED if found.damaged else NOT_COVERED if found.unchecked else ANSWERED

@@ -65,7 +65,7 @@ def play(oracle: Oracle, generator: np.random.Generator, style: Style = QUICK) -
     for ply in reversed(range(plies)):
         if not at_random[ply]:
             scores[ply] = (1 - style.hindsight) * scores[ply] - style.hindsight * scores[ply + 1]
-    return Game(record[:plies, :3], np.array(scores[:plies]), oracle.table_pieces)
+    return Game(record[:plies, :3], np.array(scores[:plies]), oracle.coverage.pieces)
 
 
 @kernel

@@ -24,21 +24,28 @@ def _layers(flat: np.ndarray) -> list[np.ndarray]:
     return [part.reshape(shape) for part, shape in zip(np.split(flat, ends), SHAPES, strict=True)]
 
 
+def _scaled(weights: np.ndarray, factors: np.ndarray) -> np.ndarray:
+    """So that each output is so many times as large."""
+    weights = weights.copy()
+    *_, last, last_bias = _layers(weights)
+    last *= factors[:, None]
+    last_bias *= factors
+    return weights
+
+
 class Trainer:
-    def __init__(self, generator: np.random.Generator) -> None:
+    def __init__(self, generator: np.random.Generator, start: np.ndarray | None = None) -> None:
         self._generator = generator
         self._weights = (0.12 * generator.standard_normal(WEIGHT_COUNT)).astype(np.float32)
+        if start is not None:
+            self._weights = _scaled(start, 1 / _UNITS)
         self._gradient, self._mean, self._square = np.zeros((3, WEIGHT_COUNT), np.float32)
         self._steps = 0
 
     @property
     def weights(self) -> np.ndarray:
         """As the search reads them."""
-        weights = self._weights.copy()
-        *_, last, last_bias = _layers(weights)
-        last *= _UNITS[:, None]
-        last_bias *= _UNITS
-        return weights
+        return _scaled(self._weights, _UNITS)
 
     def train(self, samples: Samples, steps: int) -> Fitted:
         """The rate falls to nothing."""

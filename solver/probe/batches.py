@@ -61,7 +61,7 @@ def _score_each(database: Database, arrays: Arrays) -> tuple[np.ndarray, dict[in
     errors: dict[int, Exception] = {}
     for identity, indices in by_slice(arrays, np.flatnonzero(scores == MISSING)):
         slice_ = slice_of(identity)
-        if slice_.mover.pieces and slice_.other.pieces and not blocks.cache.slices[2 * identity]:
+        if slice_.mover.pieces and slice_.other.pieces and not blocks.full_tables[identity]:
             errors |= dict.fromkeys(indices.tolist(), blocks.directory.missing(slice_))
         elif _try_scoring(blocks, arrays, indices, scores):
             for index in indices[scores[indices] == MISSING].tolist():

@@ -16,10 +16,9 @@ from dbgen.store.batch import score_arrays
 from dbgen.store.directory import PathLike, TableDirectory
 from dbgen.store.lookup import MISSING, WIN
 from dbgen.store.reader import BlockCache, slice_of
-from dbgen.store.table import close_files
 from dbgen.units import parse_size
+from solver.given import PositionLike, as_position
 from solver.position import Move, Position
-from solver.probe.given import PositionLike, as_position
 from solver.probe.lines import RatedMove, Rater
 from solver.probe.slices import by_slice
 from solver.value import Value
@@ -73,7 +72,6 @@ class Database:
     def close(self) -> None:
         self._blocks = None
         self._distances = None
-        close_files()
 
     def __enter__(self) -> Self:
         return self

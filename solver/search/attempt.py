@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from dbgen.store.reader import BlockCache, slice_of
+from dbgen.store.reader import BlockCache
 from solver.certificate.checker import check_in_steps
 from solver.certificate.file import GOALS, Certificate, Goal, Strategy
 from solver.position import Move, Position, after, in_movers_frame
@@ -52,9 +52,12 @@ class Attempt:
     def result(self) -> Result:
         return _RESULTS[frozenset(self._proved)]
 
+    def is_open(self, question: bool) -> bool:
+        return not self.result.exact and Goal(question, True) not in self._proved
+
     def run(self, questions: list[bool]) -> None:
         """A question is whether the mover holds (True) or the other side does (False). They take turns."""
-        while questions and not self.result.exact and not self._crew.out_of_time:
+        while questions and not self.result.exact and not self._crew.is_spent:
             defending = questions.pop(0)
             holds = self._turns.take(self._root, defending)
             if holds is None or not self._certify(Goal(defending == holds, holds)):
@@ -94,8 +97,8 @@ class Attempt:
         if outcome != COMPLETE:
             self._repair(goal, claim)
             return False
-        used = np.flatnonzero(claim.slices.array).tolist()
-        tables = {str(slice_of(each)): f"{self._blocks.table(each).header.tally.digest:016x}" for each in used}
+        headers = (self._blocks.table(number).header for number in np.flatnonzero(claim.tables.array).tolist())
+        tables = {str(header.key): f"{header.tally.digest:016x}" for header in headers}
         strategy = Strategy(claim.counts[POSITIONS], claim.choices.array[: claim.counts[CHOICES]].tobytes())
         proved = {goal: _Proved(claim, strategy, tables)}
         if any(self._crew.out_of_time for _ in check_in_steps(self._certificate(proved), self._blocks)):

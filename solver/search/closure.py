@@ -29,6 +29,7 @@ BYTES_A_MEMBER = 8 * _MEMBER_WORDS + 16 + 12 * _LINKS_A_MEMBER
 
 class Closure(NamedTuple):
     capacity: int
+    most_generated: int
     members: Span  # numbered from 1, in the order of joining
     places: Span  # open addressing from key to member
     links: Span
@@ -38,14 +39,15 @@ class Closure(NamedTuple):
     state: Span
 
     @classmethod
-    def new(cls, most_members: int) -> "Closure":
+    def new(cls, most_members: int, most_generated: int) -> "Closure":
         """For one attempt."""
         capacity = 1 << max(most_members.bit_length() - 1, 9)
         links = _LINKS_A_MEMBER * capacity + MAX_MOVES + 1
         members = Span.zeros((capacity + MAX_MOVES + 1) * _MEMBER_WORDS)
         places, placements = Span.zeros(2 * capacity, np.uint32), Span.zeros(2 * capacity, np.uint32)
         pairs, waiting = Span.zeros(2 * links, np.uint32), Span.zeros(links, np.uint32)
-        return cls(capacity, members, places, pairs, waiting, placements, Span.zeros(MOVE_LIST_WORDS), Span.zeros(6))
+        scratch = Span.zeros(MOVE_LIST_WORDS), Span.zeros(6)
+        return cls(capacity, most_generated, members, places, pairs, waiting, placements, *scratch)
 
 
 @kernel
@@ -63,7 +65,8 @@ def close(
     state[_STYLE] = mix(style ^ key_of(*root, defending))
     _rely_on(closure, 0, root, defending)
     while state[_WAITING] or examined < state[MEMBERS]:
-        if state[MEMBERS] >= size or state[_LINKS] >= _LINKS_A_MEMBER * size or atomic_load(pause):
+        is_full = state[MEMBERS] >= size or state[_LINKS] >= _LINKS_A_MEMBER * size
+        if is_full or state[GENERATED] >= closure.most_generated or atomic_load(pause):
             return -1
         if state[_WAITING]:
             state[_WAITING] -= 1

@@ -1,14 +1,41 @@
 """What the two searches together expect a question to cost."""
 
 import math
+from typing import NamedTuple
 
 from dbgen.kernel.jit import inline, kernel
+from dbgen.store.reader import BlockCache
+from solver.search.coverage import Coverage
 from solver.search.growth import hint_for
 from solver.search.leaves import Oracle, leaf_numbers
 from solver.search.numbers import UNSEEN, hold_cost, is_held, is_open, win_cost
 from solver.search.transpositions import Transpositions, key_of, recall
+from solver.search.weights import cost_weights
 
 _HOPELESS = 2.0**32
+
+
+class Costs(NamedTuple):
+    """Estimates of the expansions that each answer still needs: 0 if it seems to be the answer, inf if the other is."""
+
+    holds: float
+    loses: float
+
+
+class Appraiser:
+    """For the thread that made it."""
+
+    def __init__(self, blocks: BlockCache, coverage: Coverage) -> None:
+        self._reader = blocks.reader()
+        self._oracle = Oracle.new(self._reader.lookup, coverage, cost_weights(coverage.partial_pieces > 0))
+
+    def costs(self, table: Transpositions, node: tuple[int, int, int], defending: bool) -> Costs:
+        """From the searches if they have met the position, and else from the evaluation. It proves nothing."""
+        costs = Costs(*_costs_of(self._oracle, table, node, defending))
+        if self._oracle.failed[0]:
+            self._oracle.failed[0] = False
+            raise self._reader.failure()
+        return costs
 
 
 @inline
@@ -26,7 +53,9 @@ def looks_held(table: Transpositions, node: tuple[int, int, int], defending: boo
 
 
 @kernel
-def costs_of(oracle: Oracle, table: Transpositions, node: tuple[int, int, int], defending: bool) -> tuple[float, float]:
+def _costs_of(
+    oracle: Oracle, table: Transpositions, node: tuple[int, int, int], defending: bool
+) -> tuple[float, float]:
     """Of showing that the defender holds, and that it does not."""
     key = key_of(*node, defending)
     numbers = recall(table, key)

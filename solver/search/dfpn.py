@@ -51,7 +51,7 @@ from solver.search.path import (
     pop,
     push,
 )
-from solver.search.searcher import EXPANSIONS, JOURNAL_LENGTH, JOURNAL_WORDS, POSITIONS, RECENT_LEAVES, VISITS, Searcher
+from solver.search.searcher import JOURNAL_WORDS, RECENT_LEAVES, Searcher
 from solver.search.transpositions import (
     ABSENT,
     Transpositions,
@@ -80,7 +80,7 @@ def search(
 ) -> int:
     """Returns 1 if the defender seems to hold and 0 if not; or -1 once the visits are spent or `pause` is set."""
     path, counters = searcher.path, searcher.counters
-    last_visit, depth = counters[VISITS] + visits, 0
+    last_visit, depth = counters.visits + visits, 0
     numbers = leaf_numbers(searcher.oracle, root[0], root[1], root[2], defending)
     if not is_open(numbers):
         return int(is_held(numbers))
@@ -91,11 +91,12 @@ def search(
             _enter(searcher, table, depth, best, first_free, defending, limits)
         frame = frame_at(path, depth)
         numbers, best, limits = _weigh_children(searcher, table, depth, defending)
-        leaving = counters[VISITS] >= last_visit or atomic_load(pause) or searcher.oracle.failed[0]
+        spent = counters.visits >= last_visit or counters.positions >= counters.most_positions
+        leaving = spent or atomic_load(pause) or searcher.oracle.failed[0]
         if depth == MAX_DEPTH - 1 and is_open(numbers):
             numbers, leaving = open_numbers(MAX_COST, MAX_COST), True
-            counters[EXPANSIONS] += 1
-        expansions = counters[EXPANSIONS] - frame[EXPANSIONS_BEFORE]
+            counters.expansions += 1
+        expansions = counters.expansions - frame[EXPANSIONS_BEFORE]
         # A visit that has achieved nothing goes on whatever its limits, or the search could circle for ever.
         descending = is_open(numbers) and not (leaving or (depth and expansions and _exceeds(numbers, frame[LIMITS])))
         if descending:
@@ -103,9 +104,9 @@ def search(
             first_free = frame[CHILDREN] + frame[CHILD_COUNT] * CHILD_WORDS
             continue
         if not is_open(numbers) and expansions == 0:
-            counters[EXPANSIONS] += 1
+            counters.expansions += 1
         slot = record(table, frame[KEY], numbers, expansions)
-        if counters[JOURNAL_LENGTH] < searcher.journal_capacity:
+        if counters.journal_length < searcher.journal_capacity:
             _write_journal(searcher, path.children + frame[NODE], defending, numbers, effort_at(table, slot))
         busy = busy_count(table, frame[KEY])
         busy[0] = max(busy[0] - 1, 0)
@@ -144,12 +145,12 @@ def _enter(
     busy_count(table, frame[KEY])[0] += 1
     slot = claim(table, frame[KEY])
     frame[NODE], frame[SLOT], frame[LIMITS], frame[NEEDS] = at, slot, limits, OFF_PATH
-    frame[CHILDREN], frame[CHILD_COUNT], frame[EXPANSIONS_BEFORE] = first_free, count, counters[EXPANSIONS]
-    counters[VISITS] += 1
+    frame[CHILDREN], frame[CHILD_COUNT], frame[EXPANSIONS_BEFORE] = first_free, count, counters.expansions
+    counters.visits += 1
     numbers = numbers_at(table, slot)
     if numbers == UNSEEN:
-        counters[EXPANSIONS] += 1
-        counters[POSITIONS] += count
+        counters.expansions += 1
+        counters.positions += count
     if numbers == UNSEEN or (is_held(numbers) and numbers != HELD):
         overwrite(table, slot, node[LEAF] if is_open(node[LEAF]) else open_numbers(1.0, 1.0))
 
@@ -276,7 +277,7 @@ def _rest_on_both(path: Path, one: int, two: int) -> int:
 
 @inline
 def _write_journal(searcher: Searcher, node: Span, defending: bool, numbers: int, effort: float) -> None:
-    entry = searcher.journal + searcher.counters[JOURNAL_LENGTH] * JOURNAL_WORDS
+    entry = searcher.journal + searcher.counters.journal_length * JOURNAL_WORDS
     entry[0], entry[1], entry[2], entry[3] = node[CHILD_KEY], node[OWN], node[OTHER], node[KINGS]
     entry[4], entry[5], entry[6] = defending, numbers, int(effort)
-    searcher.counters[JOURNAL_LENGTH] += 1
+    searcher.counters.journal_length += 1

@@ -13,7 +13,6 @@ from dbgen.kernel.jit import inline, routine
 from dbgen.kernel.shared import prefetch
 from dbgen.kernel.spans import Span
 from dbgen.rules.moves import MAX_MOVES, MOVE_LIST_WORDS, must_capture, successor, successors
-from dbgen.store.lookup import MISSING
 from solver.search.graph import (
     EFFORT,
     EFFORT_SHIFT,
@@ -31,7 +30,7 @@ from solver.search.graph import (
     reserve,
     set_cost,
 )
-from solver.search.leaves import Oracle, hasty_numbers, known_score, settled_numbers
+from solver.search.leaves import Oracle, hasty_numbers, known_numbers
 from solver.search.numbers import (
     HELD,
     UNSEEN,
@@ -118,9 +117,9 @@ def expand(oracle: Oracle, table: Transpositions, graph: Graph, brood: Brood, no
     """Settle a tip, or link it to those successors that matter. Returns how many it has; -1 if there is no room."""
     own, other, kings = position_at(graph, node)
     defending = is_defending(graph, node)
-    score = MISSING if must_capture(own, other, kings) else known_score(oracle, own, other, kings)
-    if score != MISSING:
-        set_cost(graph, node, _as_cost(settled_numbers(score, defending)))
+    known = UNSEEN if must_capture(own, other, kings) else known_numbers(oracle, own, other, kings, defending)
+    if known != UNSEEN:
+        set_cost(graph, node, _as_cost(known))
         return 0
     count = successors(own, other, kings, oracle.lookup.crowned_continues, brood.moves)
     for index in range(count):

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from dbgen.store.reader import BlockCache
 from solver.position import Move, Position, after, in_movers_frame
 from solver.search.alphabeta import CERTAIN, MAX_DEPTH, SWITCHED_SCORE, UNFINISHED, VISITED, Plies, begin, resume
+from solver.search.coverage import Coverage
 from solver.search.leaves import Oracle
 from solver.search.weights import score_weights
 
@@ -43,7 +44,7 @@ def opinion_of(
         return opinion
     deadline, reader = time.monotonic() + seconds, blocks.reader()
     plies = Plies.new(_buckets_for(min(seconds * _POSITIONS_A_SECOND, most_positions)), selective=True)
-    oracle = Oracle.new(reader.lookup, table_pieces, score_weights())
+    oracle = Oracle.new(reader.lookup, Coverage.full(table_pieces), score_weights())
 
     def found(score: int, depth: int) -> Opinion:
         return Opinion(score / CERTAIN, moves[plies.results[0], plies.results[1], plies.results[2]], depth)

@@ -1,6 +1,6 @@
 """What `solver.prove` returns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from solver.certificate.file import Certificate
 from solver.position import Move, Position
@@ -24,6 +24,8 @@ class Proof:
     """Positions that the search generated."""
     block_misses: int
     """Blocks that it had to read from the tables. If this is large, so should the database's cache be."""
+    remaining: dict[str, float] = field(default_factory=dict, compare=False)
+    """For `black` and `white`, if asked and still open: an estimate of the expansions that would settle if it holds."""
 
     def as_json(self) -> dict[str, object]:
         """As `prove --json` prints it, but for the certificate's path."""
@@ -37,4 +39,5 @@ class Proof:
             "nodes": self.nodes,
             "block_misses": self.block_misses,
             "estimate": {"score": opinion.score, "move": opinion.move and str(opinion.move), "depth": opinion.depth},
+            "estimated_remaining": self.remaining,
         }

@@ -9,23 +9,14 @@ from typing import NamedTuple
 from solver.certificate.file import Certificate
 from solver.position import Position, in_movers_frame
 from solver.probe.database import Database, blocks_of
-from solver.search.api import load_kernels, table_pieces_of
+from solver.search.api import load_kernels
 from solver.search.attempt import Attempt
-from solver.search.costs import costs_of
+from solver.search.costs import Appraiser, Costs
+from solver.search.coverage import Coverage
 from solver.search.crew import Crew
 from solver.search.graph import Graph
-from solver.search.leaves import Oracle
-from solver.search.searcher import POSITIONS
 from solver.search.transpositions import Transpositions
 from solver.search.turns import GRAPH_SHARE, TABLE_SHARE, Turns
-from solver.search.weights import cost_weights
-
-
-class Costs(NamedTuple):
-    """Estimates of the expansions that each answer still needs: 0 if it seems to be the answer, inf if the other is."""
-
-    holds: float
-    loses: float
 
 
 class Findings(NamedTuple):
@@ -39,33 +30,32 @@ class Prover:
 
     def __init__(self, database: Database, memory: int, threads: int, max_pieces: int | None = None) -> None:
         self._blocks, self._memory = blocks_of(database), memory // threads
-        self._table_pieces = table_pieces_of(self._blocks, max_pieces)
+        self.coverage = Coverage.of(self._blocks, max_pieces)
         load_kernels(self._blocks)
         self._table = Transpositions.new(memory // TABLE_SHARE)
         self._own = threading.local()
-        self.costs(Position.start(), True)  # compiles
         self._idle_graphs = [Graph.new(int(self._memory / GRAPH_SHARE)) for _ in range(threads)]
 
     def attempt(
-        self, position: Position, seconds: float, questions: Collection[bool], stop: threading.Event | None = None
+        self,
+        position: Position,
+        seconds: float,
+        questions: Collection[bool],
+        stop: threading.Event | None = None,
+        nodes: int | None = None,
     ) -> Findings:
         """On one thread. A question is True for "does the mover hold?" and False for "does the other side?"."""
         with ExitStack() as stack:
             graph = self._idle_graphs.pop()
             stack.callback(self._idle_graphs.append, graph)
-            crew = Crew(self._blocks, self._table_pieces, 1, lambda: None)
+            crew = Crew(self._blocks, self.coverage, 1, lambda: None, nodes)
             stack.callback(crew.close)
             attempt = Attempt(position, self._blocks, crew, Turns(crew, self._memory, graph, self._table), self._memory)
             crew.work_until(time.monotonic() + seconds, stop)
             attempt.run(list(questions))
-            return Findings(attempt.certificate(), crew.count(POSITIONS))
+            return Findings(attempt.certificate(), crew.count("positions"))
 
     def costs(self, position: Position, question: bool) -> Costs:
-        """From earlier attempts if they met the position, and else from the evaluation. It proves nothing."""
-        reader = self._blocks.reader()
-        oracle = vars(self._own).pop("oracle", None) or Oracle.new(reader.lookup, self._table_pieces, cost_weights())
-        costs = Costs(*costs_of(oracle, self._table, in_movers_frame(position), question))
-        if oracle.failed[0]:
-            raise reader.failure()
-        self._own.oracle = oracle
-        return costs
+        if not hasattr(self._own, "appraiser"):
+            self._own.appraiser = Appraiser(self._blocks, self.coverage)
+        return self._own.appraiser.costs(self._table, in_movers_frame(position), question)

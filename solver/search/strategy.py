@@ -33,7 +33,7 @@ from solver.search.graph import (
 from solver.search.growth import FREE, LOST, compare_notes, expand, is_settled, settle
 from solver.search.numbers import doubled, doublings
 from solver.search.path import MAX_DEPTH
-from solver.search.searcher import EXPANSIONS, GROWTH, POSITIONS, Searcher
+from solver.search.searcher import Searcher
 from solver.search.transpositions import Transpositions, busy_count, key_of
 
 # Large sets overlap, so costs add ever less as they near this.
@@ -71,24 +71,25 @@ def refine(
     One thread leads: it takes the censuses, and is told how many `threads` there are. The others are told 0.
     """
     counters = searcher.counters
-    last = counters[GROWTH] + work
-    while counters[GROWTH] < last and not (is_settled(cost_at(graph, root)) or _must_stop(searcher, graph, pause)):
+    last = counters.growth + work
+    while counters.growth < last and not (is_settled(cost_at(graph, root)) or _must_stop(searcher, graph, pause)):
         tips = _take_census(table, graph, root, pause) if threads else 0
         size = atomic_load(graph.state + STRATEGY_SIZE)
         share = 8 + int(size * _ROUND_SHARE / max(threads, 1))
-        spent = _visit(searcher, table, graph, root, min(share, last - counters[GROWTH]), pause)
+        spent = _visit(searcher, table, graph, root, min(share, last - counters.growth), pause)
         # The defender can waver between two sets for ever, each of which looks closed from within the other.
         for index in range(size if tips and spent < share else 0):
             if is_tip(graph, graph.queue[index]) and not _must_stop(searcher, graph, pause):
                 _visit(searcher, table, graph, graph.queue[index], 1 + share // (3 * tips), pause)
         # A census is work too, or rounds that find little to expand could keep the other searches waiting.
-        counters[GROWTH] += 1 + size // _COUNTED_FOR_AN_EXPANSION if threads else 0
+        counters.growth += 1 + size // _COUNTED_FOR_AN_EXPANSION if threads else 0
     return cost_at(graph, root)
 
 
 @inline
 def _must_stop(searcher: Searcher, graph: Graph, pause: Span) -> bool:
-    return atomic_load(pause) != 0 or searcher.oracle.failed[0] != 0 or is_crowded(graph)
+    spent = searcher.counters.positions >= searcher.counters.most_positions
+    return spent or atomic_load(pause) != 0 or searcher.oracle.failed[0] != 0 or is_crowded(graph)
 
 
 @routine
@@ -102,7 +103,7 @@ def _visit(searcher: Searcher, table: Transpositions, graph: Graph, top: int, al
             busy_count(table, child << 9)[0] += 1
             if is_tip(graph, child) and not is_settled(cost_at(graph, child)):
                 count = expand(searcher.oracle, table, graph, searcher.brood, child)
-                counters[POSITIONS] += max(count, 0)
+                counters.positions += max(count, 0)
                 spent += 1
                 if count < 0 or (spent & 63 == 0 and _must_stop(searcher, graph, pause)):
                     allowance = 0
@@ -120,8 +121,8 @@ def _visit(searcher: Searcher, table: Transpositions, graph: Graph, top: int, al
         busy = busy_count(table, node << 9)
         busy[0] = max(busy[0] - 1, 0)
         if depth == 0:
-            counters[GROWTH] += spent
-            counters[EXPANSIONS] += spent
+            counters.growth += spent
+            counters.expansions += spent
             return spent
         frame, depth, child = frame + -3, depth - 1, NO_NODE
 

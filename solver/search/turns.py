@@ -9,7 +9,7 @@ from solver.search.crew import Crew
 from solver.search.dfpn import search
 from solver.search.graph import Graph, spread
 from solver.search.growth import LOST
-from solver.search.searcher import EXPANSIONS, GROWTH, POSITIONS, VISITS, Searcher
+from solver.search.searcher import Searcher
 from solver.search.strategy import plant, refine
 from solver.search.transpositions import ENTRY_BYTES, Transpositions
 
@@ -52,7 +52,7 @@ class Turns:
         if outcome < 0:
             outcome = self._best_first(root, defending, work if hopeful else work // _LESSER_SHARE)
         room = _CLOSURE_ROOM.get(root[defending].bit_count(), 0) * work // (1 if hopeful else _LESSER_SHARE)
-        if outcome < 0 and room and not self._crew.out_of_time:
+        if outcome < 0 and room and not self._crew.is_spent:
             outcome = self._close(root, defending, room)
         return None if outcome < 0 else bool(outcome)
 
@@ -85,8 +85,8 @@ class Turns:
             led = self._threads if searcher is crew.searchers[0] else 0
             return refine(searcher, self.table, self._graph, node, led, share, crew.pause)
 
-        last = crew.count(GROWTH) + work
-        while (left := last - crew.count(GROWTH)) > work // 8 and not crew.out_of_time:
+        last = crew.count("growth") + work
+        while (left := last - crew.count("growth")) > work // 8 and not crew.is_spent:
             self._graph.make_room()
             node = plant(self._graph, root, defending)
             cost = max(crew.run([partial(job, node, left // self._threads + 1)] * self._threads), key=abs)
@@ -103,9 +103,9 @@ class Turns:
         self._closures += self._threads
 
         def job(style: int, searcher: Searcher) -> int:
-            closure = Closure.new(members)
+            closure = Closure.new(members, searcher.counters.most_positions - searcher.counters.positions)
             outcome = close(searcher.oracle, self.table, closure, root, defending, style, pause)
-            searcher.counters[POSITIONS] += closure.state[GENERATED]
+            searcher.counters.positions += closure.state[GENERATED]
             pause[0] |= outcome >= 0
             return outcome
 
@@ -113,8 +113,8 @@ class Turns:
 
     def _make_room(self) -> int:
         """Returns the work for the next turn."""
-        self._grow_table(3 * self._crew.count(EXPANSIONS))
-        done = self._crew.count(VISITS) + self._crew.count(GROWTH)
+        self._grow_table(3 * self._crew.count("expansions"))
+        done = self._crew.count("visits") + self._crew.count("growth")
         return max(_LEAST_WORK, min(done // 3, self.table.capacity // 4))
 
     def _grow_table(self, entries: int) -> None:

@@ -14,8 +14,8 @@ from dbgen.kernel.spans import Span
 from dbgen.kernel.words import deposit, extract, mix, popcount, shift_down, turn
 from dbgen.rules.board import BOARD
 from dbgen.rules.moves import MAX_MOVES, MOVE_LIST_WORDS, can_move, must_capture, successor, successors
-from dbgen.store.lookup import MISSING, SLICE_IDS, slice_id
-from solver.search.leaves import Oracle, known_score, leaf_numbers, settled_numbers
+from dbgen.store.lookup import MOST_TABLES
+from solver.search.leaves import Oracle, known_numbers, leaf_numbers, table_for
 from solver.search.numbers import UNSEEN, is_final, is_open, is_won, open_numbers, succeeds
 from solver.search.transpositions import ABSENT, Transpositions, effort_at, find, key_of, numbers_at, overwrite, recall
 
@@ -41,13 +41,13 @@ class Claim(NamedTuple):
     stack: Span
     choices: Span  # in certificate order
     counts: Span
-    slices: Span  # by id, whether a leaf lies in that table
+    tables: Span  # by number, whether a leaf lies in it
     moves: Span
 
     @classmethod
     def new(cls, holding: bool, slots: int) -> "Claim":
         stack, choices = Span.zeros(2 * (slots + MAX_MOVES), sparse=True), Span.zeros(slots, np.uint8)
-        scratch = Span.zeros(3), Span.zeros(SLICE_IDS, np.uint8), Span.zeros(MOVE_LIST_WORDS)
+        scratch = Span.zeros(3), Span.zeros(MOST_TABLES + 1, np.uint8), Span.zeros(MOVE_LIST_WORDS)
         return cls(holding, Span.zeros(2 * slots), slots, stack, choices, *scratch)
 
 
@@ -174,10 +174,11 @@ def walk(
         pieces, rest = stack[2 * height], stack[2 * height + 1]
         own, other, kings, prover_moves = _unpacked(pieces, rest)
         defending = prover_moves == claim.holding
-        score = MISSING if must_capture(own, other, kings) else known_score(oracle, own, other, kings)
-        if score != MISSING:
-            claim.slices[slice_id(own, other, kings)] |= other != 0 and can_move(own, other, kings)
-            if not succeeds(settled_numbers(score, defending), claim.holding):
+        known = UNSEEN if must_capture(own, other, kings) else known_numbers(oracle, own, other, kings, defending)
+        if known != UNSEEN:
+            table_number, _ = table_for(oracle, (own, other, kings), defending)
+            claim.tables[table_number] |= other != 0 and can_move(own, other, kings)
+            if not succeeds(known, claim.holding):
                 outcome = UNSUPPORTED
                 _reopen(table, claim, shift_down(rest, 32))
             continue

@@ -1,4 +1,4 @@
-"""The two sets of weights that `solver.fitting` has made for the network."""
+"""The sets of weights that `solver.fitting` has made for the network."""
 
 from functools import cache
 from importlib import resources
@@ -6,9 +6,9 @@ from importlib import resources
 import numpy as np
 
 
-def cost_weights() -> np.ndarray:
+def cost_weights(with_partial_tables: bool = False) -> np.ndarray:
     """For the proof searches. Their score is rough: it only spares them some lookups."""
-    return _load("costs.npy")
+    return _load("partial-costs.npy" if with_partial_tables else "costs.npy")
 
 
 def score_weights() -> np.ndarray:
