@@ -25,7 +25,7 @@ def first_choice(certificate: Certificate) -> int | None:
     goal, strategy = strategies_of(certificate)[0]
     if not (goal.prover_first and strategy.positions):
         return None
-    return strategy.choices[0] if len(successors_of(certificate.position, certificate.rules)) > 1 else 0
+    return strategy.choices[:1][0] if len(successors_of(certificate.position, certificate.rules)) > 1 else 0
 
 
 class Shelf:

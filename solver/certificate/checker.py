@@ -96,9 +96,9 @@ def _with_room(replay: Replay, positions: int) -> Replay:
 
 
 def _replay(root: Position, goal: Goal, strategy: Strategy, is_leaf_table: Span, reader: Reader) -> Iterator[int]:
-    choices, state = Span(np.frombuffer(strategy.choices, np.uint8)), Span.zeros(3)
+    state = Span.zeros(3)
     scratch = Span.zeros(2), 1, Span.zeros(LIST_WORDS), Span.zeros(LIST_WORDS), state
-    replay = Replay(goal.holding, choices, len(strategy.choices), strategy.positions, is_leaf_table, *scratch)
+    replay = Replay(goal.holding, Span.zeros(0, np.uint8), 0, strategy.positions, is_leaf_table, *scratch)
     own, other, kings = in_movers_frame(root)
     stack = np.zeros(2 * STACK_MARGIN, np.uint64)
     stack[:2], state[HEIGHT] = (own | other << 32, kings | goal.prover_first * PROVER_MOVES), 1
@@ -109,7 +109,8 @@ def _replay(root: Position, goal: Goal, strategy: Strategy, is_leaf_table: Span,
         before = state[POSITIONS]
         if room < min(before + _STEPS_A_CALL, strategy.positions):
             room = room_for(before + _STEPS_A_CALL, strategy.positions)
-            replay = _with_room(replay, room)
+            choices = np.frombuffer(strategy.choices[:room], np.uint8)  # a position takes at most one
+            replay = _with_room(replay, room)._replace(choices=Span(choices), choice_count=len(choices))
         outcome = replay_some(reader.lookup, replay, Span(stack.view(np.int64)), len(stack), _STEPS_A_CALL)
         if outcome == NO_SCORE:
             raise reader.failure()

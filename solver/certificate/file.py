@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 
 import zstandard
 
-from dbgen.errors import InputError, ResourceError, UnsupportedFormatError
+from dbgen.errors import InputError, UnsupportedFormatError
 from dbgen.index.material import Slice
-from dbgen.machine import free_memory
 from dbgen.rules.ruleset import Rules
 from dbgen.store.directory import PathLike
 from dbgen.store.files import atomic_write
+from solver.certificate.packed import Packed
 from solver.errors import CertificateError
 from solver.position import Position
 from solver.result import Result
@@ -48,7 +48,7 @@ class Strategy(NamedTuple):
     """The prover's moves, a byte each, in the order in which a walk from the root needs them."""
 
     positions: int
-    choices: bytes
+    choices: bytes | Packed
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ class Certificate:
         return sum(strategy.positions for strategy in self._strategies)
 
     def save(self, path: PathLike) -> None:
-        frames = [zstandard.compress(strategy.choices, 9) for strategy in self._strategies]
+        frames = [zstandard.compress(strategy.choices[:], 9) for strategy in self._strategies]
         sizes = [
             {"positions": positions, "choices": len(choices), "bytes": len(frame)}
             for (positions, choices), frame in zip(self._strategies, frames, strict=True)
@@ -118,12 +118,7 @@ def _parse(header: dict[str, Any], frames: bytes) -> Certificate:
             raise ValueError("a strategy has impossible sizes")
         if not 0 <= count <= positions <= MAX_POSITIONS:
             raise ValueError(f"a strategy has at most {MAX_POSITIONS:,} positions, and no more choices than those")
-        if 2 * count > free_memory():
-            raise ResourceError("the certificate does not fit in the memory that is free")
-        choices = zstandard.ZstdDecompressor().stream_reader(frames[:length]).read(count + 1)
-        if len(choices) != count:
-            raise ValueError("a strategy has the wrong number of choices")
-        strategies.append(Strategy(positions, choices))
+        strategies.append(Strategy(positions, Packed(frames[:length], count)))
         frames = frames[length:]
     if frames:
         raise ValueError("bytes follow its last strategy")

@@ -5,7 +5,7 @@ holds it, then its height within that one. Every move stays in that strategy or 
 falls, and a union of wins has no cycle.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -34,6 +34,8 @@ _PROVER_MOVES, _CHOICE_SHIFT = 1 << 32, 33
 _SQUARES, _IDENTITY = 0xFFFFFFFF, (1 << _CHOICE_SHIFT) - 1
 _STEPS_A_CALL = 1 << 18
 _FIRST_ROOM = 1 << 10
+# From the room for positions that a walk has filled to its next, with the array of choices that goes with that.
+_Widen = Callable[[int], tuple[int, np.ndarray]]
 
 
 class _Table(NamedTuple):
@@ -148,12 +150,15 @@ class Union:
     def add(self, certificate: Certificate) -> None:
         """It has one strategy, which is this side's."""
         ((goal, strategy),) = strategies_of(certificate)
-        self._make_room(len(strategy.choices))
-        choices = np.frombuffer(strategy.choices, np.uint8)
-        state = self._walk(certificate.position, goal, certificate.tables, choices, strategy.positions, reading=True)
-        if state is None:
+
+        def widen(room: int) -> tuple[int, np.ndarray]:
+            room = room_for(max(room + 1, _FIRST_ROOM), strategy.positions)
+            choices = np.frombuffer(strategy.choices[:room], np.uint8)  # a position takes at most one
+            self._make_room(len(choices))
+            return room, choices
+
+        if self._walk(certificate.position, goal, certificate.tables, widen, reading=True) is None:
             raise CertificateError(f"the certificate of {certificate.position} has more positions than it says")
-        self._choices += state[_ADDED]
 
     def add_choices(self, choices: Mapping[Position, int]) -> None:
         """In further positions, which lead only to each other and to what was added before."""
@@ -167,7 +172,11 @@ class Union:
     def strategy(self, root: Position, goal: Goal, tables: Collection[str]) -> Strategy:
         """`tables` includes those of every certificate that was added."""
         choices = np.zeros(self._choices, np.uint8)
-        if (state := self._walk(root, goal, tables, choices, MAX_POSITIONS, reading=False)) is None:
+
+        def widen(room: int) -> tuple[int, np.ndarray]:
+            return min(2 * max(room, len(choices)) + 1, MAX_POSITIONS), choices
+
+        if (state := self._walk(root, goal, tables, widen, reading=False)) is None:
             raise ResourceError(f"a certificate holds at most {MAX_POSITIONS:,} positions for each side")
         return Strategy(state[_POSITIONS], choices[: state[_CHOICES]].tobytes())
 
@@ -176,27 +185,26 @@ class Union:
             self._room = max(self._choices + more, 2 * self._choices)
             self._book = self._book.enlarged(self._room)
 
-    def _walk(
-        self, root: Position, goal: Goal, tables: Collection[str], choices: np.ndarray, positions: int, reading: bool
-    ) -> Span | None:
-        """Its last state, or None if it meets more positions than these."""
+    def _walk(self, root: Position, goal: Goal, tables: Collection[str], widen: _Widen, reading: bool) -> Span | None:
+        """Its last state, or None if it needs more room than `widen` gives."""
         is_leaf_table, state = Span.zeros(SLICE_IDS, np.uint8), Span.zeros(4)
         is_leaf_table.array[[id_of(Slice.parse(name)) for name in tables]] = True
-        room = room_for(_FIRST_ROOM, positions) if reading else min(2 * len(choices) + 1, positions)
-        scratch = _Table.holding(room), Span.zeros(LIST_WORDS), Span.zeros(LIST_WORDS), state
-        continues = self._rules.crowned_continues
-        walk = _Walk(reading, continues, Span(choices), len(choices), room, is_leaf_table, *scratch)
+        scratch = _Table.holding(0), Span.zeros(LIST_WORDS), Span.zeros(LIST_WORDS), state
+        walk = _Walk(reading, self._rules.crowned_continues, Span.zeros(0, np.uint8), 0, 0, is_leaf_table, *scratch)
         own, other, kings = in_movers_frame(root)
         stack = np.zeros(2 * LIST_WORDS, np.uint64)
         stack[:2], state[_HEIGHT] = (own | other << 32, kings | goal.prover_first * _PROVER_MOVES), 1
         while (outcome := _walk_some(walk, self._book, Span(stack.view(np.int64)), len(stack))) in (_PAUSED, _FULL):
+            self._choices, state[_ADDED] = self._choices + state[_ADDED], 0
             if outcome == _FULL:
-                if room == positions:
+                room, choices = widen(walk.most_positions)
+                if room == walk.most_positions:
                     return None
-                room = room_for(room + 1, positions) if reading else min(2 * room, positions)
-                walk = walk._replace(most_positions=room, met=walk.met.enlarged(room))
+                met = walk.met.enlarged(room)
+                walk = walk._replace(choices=Span(choices), most_choices=len(choices), most_positions=room, met=met)
             if 2 * state[_HEIGHT] + LIST_WORDS > len(stack):
                 stack = np.concatenate((stack, stack))
+        self._choices += state[_ADDED]
         if outcome == _FAULT:
             raise CertificateError(f"the moves that are known do not make a strategy for {root}")
         return state

@@ -1,5 +1,6 @@
 """Memory follows a certificate's walk, and not the size that it claims."""
 
+import tracemalloc
 from dataclasses import replace
 from pathlib import Path
 
@@ -41,6 +42,24 @@ def test_a_false_count_of_positions_takes_no_memory(db, allocated, claimed):
     assert max(allocated) < 16 << 20
 
 
+def test_choices_that_the_walk_never_needs_are_not_unpacked(db, allocated, tmp_path):
+    true, count = Certificate.load(STORED / "win.proof"), 50 << 20
+    ((goal, strategy),) = strategies_of(true)
+    padded = strategy._replace(positions=count, choices=strategy.choices[:].ljust(count, b"\1"))
+    replace(true, _strategies=(padded,)).save(tmp_path / "padded.proof")
+    joined = union.Union(true.rules)
+    union.Union(true.rules).add(solver.check(true, db))  # so that the kernels are loaded
+    tracemalloc.start()
+    try:
+        with pytest.raises(CertificateError, match="does not lead to"):
+            solver.check(tmp_path / "padded.proof", db)
+        joined.add(Certificate.load(tmp_path / "padded.proof"))
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert max(peak, *allocated) < 16 << 20 and joined.strategy(true.position, goal, true.tables) == strategy
+
+
 @pytest.mark.parametrize("claim", ["win", "draw"])
 def test_a_table_that_grows_forgets_nothing(db, monkeypatch, claim):
     rooms, with_room = [], checker._with_room
@@ -49,6 +68,17 @@ def test_a_table_that_grows_forgets_nothing(db, monkeypatch, claim):
     monkeypatch.setattr(checker, "_with_room", lambda replay, room: rooms.append(room) or with_room(replay, room))
     certificate = solver.check(STORED / f"{claim}.proof", db)
     assert len(rooms) > len(strategies_of(certificate))
+
+
+def test_a_union_that_grows_forgets_nothing(monkeypatch):
+    monkeypatch.setattr(union, "_FIRST_ROOM", 1)
+    true = Certificate.load(STORED / "win.proof")
+    ((goal, strategy),) = strategies_of(true)
+    joined = union.Union(true.rules)
+    with pytest.raises(CertificateError, match="more positions than it says"):
+        joined.add(replace(true, _strategies=(strategy._replace(positions=strategy.positions // 2),)))
+    joined.add(true)
+    assert strategy.positions > 8 and joined.strategy(true.position, goal, true.tables) == strategy
 
 
 def test_a_cycle_is_found_after_the_table_has_grown(db, monkeypatch):
