@@ -3,6 +3,7 @@
 It has a rollback journal, because a write-ahead log cannot be read in a read-only directory or over a network.
 """
 
+import os
 import shutil
 import sqlite3
 import tempfile
@@ -92,7 +93,9 @@ def _explained(error: sqlite3.Error, path: Path) -> Exception:
     code = getattr(error, "sqlite_errorcode", 0) & 0xFF
     if code == sqlite3.SQLITE_FULL:
         return ResourceError(f"the disk that holds {path} is full")
-    if code in _HINDRANCES:
+    # A byte of the header can forbid writing, too.
+    forbidden_by_header = getattr(error, "sqlite_errorcode", 0) == sqlite3.SQLITE_READONLY and os.access(path, os.W_OK)
+    if code in _HINDRANCES and not forbidden_by_header:
         return CampaignError(f"cannot use {path}: {error}")
     return CampaignError(f"{path} is damaged: {error}")
 

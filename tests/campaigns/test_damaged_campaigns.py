@@ -145,3 +145,11 @@ def test_an_upgrade_that_meets_damage_changes_nothing(old):
     with pytest.raises(CampaignError, match="is damaged"):
         _upgrade(old)
     assert (old / "campaign.sqlite").read_bytes() == stored
+
+
+def test_a_header_that_forbids_writing_is_damage(db, new):
+    with open(new / "campaign.sqlite", "r+b") as stream:
+        stream.seek(18)  # the version of SQLite's format that a writer must know
+        stream.write(b"\x03")
+    with solver.open_campaign(new, db) as campaign, pytest.raises(CampaignError, match="is damaged"):
+        campaign.add(Position.start())
