@@ -139,6 +139,7 @@ class Fleet:
         was_dismissed, self._dismissed = self._dismissed, True
         self._watching.cancel()
         if self._client.status == "running" and not was_dismissed:
+            futures.wait(self._greetings.values(), _PARTING_SECONDS)  # or a tenancy could begin after its end
             parting = self._turn_out([*self.members, *self._greetings, *self._paused])
             futures.wait([parting], _PARTING_SECONDS)
 

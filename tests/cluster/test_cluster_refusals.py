@@ -3,6 +3,7 @@
 import shutil
 import socket
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,7 @@ from distributed import Client
 
 import dbgen
 import solver
+from dbgen.cluster import tenancy
 from tests.cluster.support import watched
 from tests.reference.published import ROOT
 from tests.tables.support import contents, python
@@ -109,3 +111,20 @@ def test_a_worker_of_another_version(cluster, db, tmp_path, install):
     finally:
         cluster.kill(worker)
     assert contents(tmp_path / "tables") == {}
+
+
+def test_a_refusal_leaves_nothing_on_a_worker_that_was_still_being_checked(cluster, tmp_path):
+    def answer_once(seconds, fault):
+        def slowly(*_):
+            tenancy._fault = usual
+            time.sleep(seconds)
+            return fault
+
+        usual, tenancy._fault = tenancy._fault, slowly
+
+    for address, answer in zip(cluster.client.nthreads(), [(0.2, "is unfit"), (0.5, None)], strict=True):
+        cluster.client.run(answer_once, *answer, workers=[address])
+    with pytest.raises(dbgen.ClusterError, match="is unfit"):
+        dbgen.build(tmp_path, 2, scheduler=cluster.client)
+    time.sleep(0.5)
+    assert cluster.tenancies() == 0
