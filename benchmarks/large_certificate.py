@@ -18,7 +18,6 @@ from dbgen.kernel.spans import Span
 from dbgen.kernel.words import mix, popcount, shift_down
 from dbgen.rules.moves import MOVE_LIST_WORDS, can_move, must_capture, successor
 from dbgen.store.lookup import WIN, Lookup, score
-from dbgen.store.reader import id_of
 from solver.certificate.file import Strategy
 from solver.position import in_movers_frame
 from solver.probe.database import blocks_of
@@ -71,7 +70,7 @@ def main() -> None:
         counts = _play_safe(blocks.reader().lookup, stack, Span.zeros(_SLOTS), Span.zeros(MOVE_LIST_WORDS), choices)
         if counts[0] < 0:
             raise SystemExit("the strategy is too large")
-        leaves = {str(each): blocks.table(id_of(each)).header.tally.digest for each in slices_up_to(_LEAF_PIECES)}
+        leaves = {str(each): blocks.directory.open(each).header.tally.digest for each in slices_up_to(_LEAF_PIECES)}
         tables = {name: f"{digest:016x}" for name, digest in leaves.items()}
         strategy = Strategy(counts[0], choices.array[: counts[1]].tobytes())
         taken = solver.Position.from_fen("B:W18:B14"), solver.Result.WIN

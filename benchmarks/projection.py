@@ -16,14 +16,15 @@ from benchmarks.task_costs import measure_costs
 from benchmarks.task_graph import critical_path, flatten
 from dbgen.builder import budget
 from dbgen.builder.plan import Plan, in_critical_path_order, make_plan
-from dbgen.builder.request import requested_slices
+from dbgen.builder.request import requested_tables
 from dbgen.builder.workspace import Workspace
 from dbgen.rules.ruleset import Rules
 from dbgen.units import format_seconds, format_size, parse_size
 
 
 def plan_from_nothing(pieces: int, memory: int) -> Plan:
-    slices, rules, cut = requested_slices(pieces, None, ()), Rules.ENGLISH, budget.preferred_cut(pieces)
+    slices = [key.slice for key in requested_tables(pieces, None, (), None)]
+    rules, cut = Rules.ENGLISH, budget.preferred_cut(pieces)
     with tempfile.TemporaryDirectory() as empty:
         workspace = Workspace(Path(empty), rules)
         fitted = budget.fit(cut, lambda cut: make_plan(slices, set(slices), cut, rules, workspace), memory, 1)

@@ -10,6 +10,7 @@ import pytest
 import dbgen
 import solver
 from solver.cli.main import main
+from tests.tables.support import copy_tables
 
 _PROVING = "ballots", "campaigns", "proofs", "test_manual", "test_notebooks"
 
@@ -57,6 +58,20 @@ def continue_tables(tmp_path_factory):
 @pytest.fixture(scope="session")
 def db(tables):
     with solver.open_database(tables) as database:
+        yield database
+
+
+@pytest.fixture(scope="session")
+def partial_tables(tables, tmp_path_factory):
+    """English tables of up to 4 pieces, and partial ones of 5 and 6."""
+    path = copy_tables(tables, tmp_path_factory.mktemp("partial") / "tables", 4)
+    dbgen.build(path, 4, partial=6)
+    return path
+
+
+@pytest.fixture(scope="session")
+def partial_db(partial_tables):
+    with solver.open_database(partial_tables) as database:
         yield database
 
 

@@ -7,7 +7,6 @@ from typing import TypeVar
 import numpy as np
 
 from dbgen.index.material import slices_up_to
-from dbgen.index.partial import partial_slices
 from dbgen.index.sampling import random_positions
 from dbgen.store.reader import BlockCache
 from solver.fitting.games import Game, Style, play
@@ -66,10 +65,8 @@ class Round:
 
 
 def _with_partial_tables(blocks: BlockCache, base: int) -> Coverage:
-    """Of up to two pieces more, whatever larger tables there are."""
-    keys = [key for key in blocks.numbers if key.base == base and key.slice.pieces <= base + 2]
-    if not keys:
-        raise blocks.directory.missing(partial_slices(base, base + 2)[-1], base)
+    """As if there were no larger full ones."""
+    keys = [key for key in blocks.numbers if key.base == base]
     return Coverage(base, max(key.slice.pieces for key in keys), blocks.index_of(keys))
 
 

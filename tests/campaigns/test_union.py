@@ -8,6 +8,7 @@ import pytest
 
 import solver
 from solver import Certificate, CertificateError, Position, Result, Rules
+from solver.probe.database import blocks_of
 from solver.certificate.file import Goal, Strategy
 from solver.certificate.union import Union
 from tests.proofs.stranger import successors
@@ -61,7 +62,7 @@ def _passes(certificate, db):
 
 
 def test_a_union_of_wins_has_no_cycle_where_a_mixture_has(db):
-    chance, union, earliest, roots = random.Random(1), Union(Rules.ENGLISH), {}, []
+    chance, union, earliest, roots = random.Random(1), Union(blocks_of(db)), {}, []
     strategies = [_random_strategy(chance) for _ in range(3)]
     for strategy in strategies:
         for root in list(strategy)[-25:]:
@@ -80,7 +81,7 @@ def test_a_union_of_wins_has_no_cycle_where_a_mixture_has(db):
 
 def test_one_certificate_comes_back_as_it_was(db):
     certificate = solver.prove(Position.from_fen("W:WK19,K23:B12,K28"), db, 1e9, max_pieces=2, threads=1).certificate
-    union = Union(Rules.ENGLISH)
+    union = Union(blocks_of(db))
     union.add(certificate)
     assert (union.strategy(certificate.position, _WIN, certificate.tables),) == certificate._strategies
     with pytest.raises(CertificateError, match="do not make a strategy"):

@@ -10,7 +10,7 @@ import dbgen
 from dbgen.builder.tasks import TileTask
 from dbgen.cluster import tenancy
 from tests.cluster.support import killing, started, wait_until, watched
-from tests.tables.support import contents, copy_tables, flip, leftovers, python, squeezed, working_files
+from tests.tables.support import contents, copy_tables, flip, leftovers, partial_contents, python, squeezed, working_files
 
 TILES = 23  # up to 4 pieces
 
@@ -34,6 +34,14 @@ def test_a_callers_client_extends_tables_of_the_other_rules_and_stays_open(clust
         dbgen.build(directory, 4, scheduler=cluster.client)
     assert contents(directory) == contents(continue_tables, 4) and len(_tiles(sent)) > 2 * TILES
     assert cluster.client.submit(abs, -3).result() == 3
+
+
+def test_partial_tables_are_those_of_threads(cluster, partial_tables, tmp_path):
+    with watched() as sent:
+        dbgen.build(tmp_path, 4, partial=5, scheduler=cluster.client)
+    built = partial_contents(tmp_path)
+    assert len(built) == 20 and built.items() <= partial_contents(partial_tables).items() and leftovers(tmp_path) == []
+    assert any(tile.base for tile in _tiles(sent))
 
 
 def test_a_working_file_that_is_spoilt_midway_is_made_again(cluster, tables, tmp_path):

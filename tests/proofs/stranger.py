@@ -7,6 +7,7 @@ import zstandard
 
 from solver import Position
 from tests.reference.moves import moves
+from tests.reference.table_reader import WIN, TableReader
 
 # For each claim: whether the prover moves first, and the least score that it must get.
 GOALS = {
@@ -27,7 +28,7 @@ def read(path):
     data = path.read_bytes()
     assert hashlib.sha256(data[:-32]).digest() == data[-32:]
     first, header, frames = data[:-32].split(b"\n", 2)
-    assert first == b"crownhead certificate 1"
+    assert first in (b"crownhead certificate 1", b"crownhead certificate 2")
     header, choices = json.loads(header), []
     for sizes in header["strategies"]:
         choices.append(zstandard.decompress(frames[: sizes["bytes"]]))
@@ -65,7 +66,23 @@ def slice_name(position):
     return "-".join(f"{(side & ~kings).bit_count()}m{(side & kings).bit_count()}k" for side in (own, other))
 
 
-def walk(header, prover_first, choose, visit_leaf, on_cycle=lambda position: None, replies=lambda found: found):
+def partial_holds(header, directory):
+    """A test of whether a partial table that the header names proves a quiet position for the prover."""
+    tables = {}
+    for name, digest in header["tables"].items():
+        if "@" in name:
+            table = tables[name.split("@")[0]] = TableReader((directory / f"{name}.holds").read_bytes())
+            assert table.digest == int(digest, 16)
+
+    def holds(position, prover_moves):
+        own, other, kings = _in_frame(position)
+        table, is_ahead = tables.get(slice_name(position)), (own.bit_count() > other.bit_count()) == prover_moves
+        return table is not None and is_ahead and table.value_at(own, other, kings) == WIN
+
+    return holds
+
+
+def walk(header, prover_first, choose, visit_leaf, on_cycle=lambda _: None, replies=lambda found: found, held=None):
     """Returns the positions that are not leaves, in the order met."""
     met, path, stack = {}, set(), [(Position.from_fen(header["fen"]), prover_first, False)]
     while stack:
@@ -77,6 +94,8 @@ def walk(header, prover_first, choose, visit_leaf, on_cycle=lambda position: Non
         quiet = not found or found[0].pieces == position.pieces
         if not found or (quiet and slice_name(position) in header["tables"]):
             visit_leaf(position, prover_moves, bool(found))
+        elif quiet and held and held(position, prover_moves):
+            continue
         elif position in path:
             on_cycle(position)
         elif position not in met:
@@ -107,5 +126,7 @@ def _check_strategy(header, prover_first, least, positions, choices, db):
         if least == 1:
             raise RefusedError(f"cycle {position}")
 
-    if len(walk(header, prover_first, lambda *_: choices.pop(), visit_leaf, on_cycle)) != positions or choices:
+    held = partial_holds(header, db.path) if least == 0 else None
+    met = walk(header, prover_first, lambda *_: choices.pop(), visit_leaf, on_cycle, held=held)
+    if len(met) != positions or choices:
         raise RefusedError("counts")

@@ -12,6 +12,7 @@ from solver import Position, Value
 from solver.position import after, in_movers_frame
 from solver.probe.database import blocks_of
 from solver.search.alphabeta import CERTAIN, NOMINAL_TABLE_PIECES, UNFINISHED, VISITED, Plies, begin, resume
+from solver.search.coverage import Coverage
 from solver.search.leaves import Oracle
 from solver.search.network import SCORE, Network, look_at, output
 from solver.search.opinion import opinion_of
@@ -44,7 +45,7 @@ def _minimax(root, depth, repetition_draws=True):
 
 
 def _search(db, plies, position, depth, stride=1 << 40):
-    oracle = Oracle.new(blocks_of(db).reader().lookup, 0, score_weights())
+    oracle = Oracle.new(blocks_of(db).reader().lookup, Coverage.full(0), score_weights())
     begin(plies, *in_movers_frame(position), depth)
     while (score := resume(oracle, plies, stride)) == UNFINISHED:
         pass

@@ -188,7 +188,7 @@ def test_deep_nesting_and_a_later_version(db, proved, forged):
     with pytest.raises(CertificateError, match="malformed"):
         solver.check(stranger.seal(forged, b"crownhead certificate 1\n" + b"[" * 100_000 + b"\n"), db)
     with pytest.raises(solver.UnsupportedFormatError):
-        solver.check(stranger.write(forged, *stranger.read(proved["win"]), version=2), db)
+        solver.check(stranger.write(forged, *stranger.read(proved["win"]), version=3), db)
 
 
 @kernel

@@ -15,6 +15,7 @@ from solver.position import in_movers_frame
 from solver.probe.database import blocks_of
 from solver.search.alphabeta import CERTAIN, Plies, alpha_beta
 from solver.search.features import FEATURES
+from solver.search.coverage import Coverage
 from solver.search.leaves import Oracle
 from solver.search.network import OUTPUTS, SCORE, SHAPES, Network, look_at, output
 from solver.search.weights import cost_weights
@@ -77,13 +78,15 @@ def test_alpha_beta_equals_minimax(db):
             return min(max(int(_evaluate(position)[SCORE] * CERTAIN), 1 - CERTAIN), CERTAIN - 1)
         return max(-minimax(position.play(move), depth - quiet) for move in moves)
 
-    oracle = Oracle.new(blocks_of(db).reader().lookup, TABLE_PIECES, cost_weights())
+    oracle = Oracle.new(blocks_of(db).reader().lookup, Coverage.full(TABLE_PIECES), cost_weights())
     for position in _quiet_positions(8):
         assert abs(alpha_beta(oracle, Plies.new(), *in_movers_frame(position), 3) - minimax(position, 3, True)) <= 1
 
 
 @pytest.mark.parametrize("fit", FITS.values())
-def test_fitting_is_seeded(db, fit):
+def test_fitting_is_seeded(request, fit):
+    db = request.getfixturevalue("partial_db" if fit is FITS["partial-costs"] else "db")
+
     def weights(seed):
         *_, fourth = itertools.islice(fit(blocks_of(db), seed, 0.003), 4)
         return fourth.weights

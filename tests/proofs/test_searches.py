@@ -9,6 +9,7 @@ from benchmarks.endings import played_cases, random_cases
 from solver import Position, Value
 from solver.position import in_movers_frame
 from solver.probe.database import blocks_of
+from solver.search.coverage import Coverage
 from solver.search.crew import Crew
 from solver.search.graph import NODES, Graph, spread
 from solver.search.strategy import plant
@@ -22,7 +23,7 @@ SEARCHES = {
 
 
 def _answer(db, search, position, defending, pieces, memory=64 << 20, threads=1):
-    with closing(Crew(blocks_of(db), pieces, threads, lambda: None)) as crew:
+    with closing(Crew(blocks_of(db), Coverage.full(pieces), threads, lambda: None)) as crew:
         return search(Turns(crew, memory), in_movers_frame(position), defending)
 
 

@@ -69,20 +69,25 @@ def _remember(black, white, kings, black_to_move, holds, known):
 
 @njit
 def _solve(black, white, kings, black_to_move, crowned_continues, known):
-    """Every position holds until its moves show that it does not. A position that is not known breaks the promise."""
-    holds = np.ones(len(black), np.bool_)
-    _remember(black, white, kings, black_to_move, holds, known)
-    waiting = list(range(len(black)))
-    while waiting:
-        at = waiting.pop()
-        if not holds[at]:
-            continue
-        good = bad = False
+    """Every position holds until its moves show that it does not. One that is not known breaks the promise."""
+    count = len(black)
+    places = {_number(black[at], white[at], kings[at], black_to_move[at]): at for at in range(count)}
+    first, successors = [0], []
+    for at in range(count):
         for after in moves(black[at], white[at], kings[at], black_to_move[at], crowned_continues):
-            if known.get(_number(after[1], after[2], after[3], not black_to_move[at]), False):
-                good = True
-            else:
-                bad = True
-        if not good if black_to_move[at] else bad:
-            holds[at] = known[_number(black[at], white[at], kings[at], black_to_move[at])] = False
-    return holds
+            number = _number(after[1], after[2], after[3], not black_to_move[at])
+            successors.append(places[number] if number in places else count + (number in known and known[number]))
+        first.append(len(successors))
+    # The last two stand for positions of other materials.
+    holds, changed = np.ones(count + 2, np.bool_), True
+    holds[count] = False
+    while changed:
+        changed = False
+        for at in range(count):
+            good = 0
+            for move in range(first[at], first[at + 1]):
+                good += holds[successors[move]]
+            if holds[at] and (good == 0 if black_to_move[at] else good < first[at + 1] - first[at]):
+                holds[at], changed = False, True
+    _remember(black, white, kings, black_to_move, holds, known)
+    return holds[:count]

@@ -69,15 +69,17 @@ def _real(numbered, first, count):
 
 class TableReader:
     def __init__(self, data):
-        self._data = data
+        self._data, self._decoded = data, {}
         header = _checked(data[:128], 0)
         magic, version, self.rules, layout, *material = struct.unpack_from("<8sHBB4B", header)
         self.height, self.width, page_blocks, self.blocks, size = struct.unpack_from("<HHIQQ", header, 16)
-        assert (magic, version, layout, page_blocks, size) == (b"CRWNTBL\n", 1, 1, 128, len(data))
+        self.base = header[100]  # of a partial table, in which WIN stands for "holds" and LOSS for nothing
+        assert magic == (b"CRWNHLD\n" if self.base else b"CRWNTBL\n")
+        assert (version, layout, page_blocks, size) == (1, 1, 128, len(data))
         self.counts, self.stored_counts = struct.unpack_from("<3Q", header, 40), struct.unpack_from("<3Q", header, 64)
         self.digest, payload_checksum = struct.unpack_from("<QI", header, 88)
         assert zlib.crc32(data[128 + 396 * -(-self.blocks // 128) :]) == payload_checksum
-        assert header[100:] == bytes(24)
+        assert header[101:] == bytes(23)
         self.columns, self.rows = placements(*material[:2]), placements(*material[2:])
         assert self.blocks == len(self.columns) // self.width * (len(self.rows) // self.height)
 
@@ -117,6 +119,15 @@ class TableReader:
             cell: meanings[sum(planes[at // 8] >> at % 8 & 1 for at in range(index, 8 * len(planes), plane_bits))]
             for index, cell in enumerate(cells)
         }
+
+    def value_at(self, own, other, kings):
+        """Of a stored position, in its mover's frame."""
+        column = self.columns.index((own & ~kings, own & kings))
+        row = self.rows.index((_turned(other & ~kings), _turned(other & kings)))
+        block = column // self.width * (len(self.rows) // self.height) + row // self.height
+        if block not in self._decoded:
+            self._decoded[block] = self.values(block)
+        return self._decoded[block][row, column]
 
     def position(self, row, column):
         """(black, white, kings) of a cell, with Black to move."""

@@ -32,8 +32,12 @@ def contents(directory, pieces=24):
     return {path.stem: hashlib.sha256(path.read_bytes()).hexdigest() for path in paths}
 
 
+def partial_contents(directory):
+    return {path.stem: hashlib.sha256(path.read_bytes()).hexdigest() for path in directory.glob("*.holds")}
+
+
 def leftovers(directory):
-    return [path.name for path in directory.iterdir() if path.suffix != ".table" and path.name != ".lock"]
+    return [path.name for path in directory.iterdir() if not path.name.endswith((".table", ".holds", ".lock"))]
 
 
 def working_files(directory, suffix):

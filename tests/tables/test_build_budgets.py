@@ -59,7 +59,7 @@ def test_a_build_that_cannot_fit_its_memory_is_refused_with_the_estimate(cli, tm
 
 
 def test_the_default_memory_follows_what_is_free(tmp_path, monkeypatch):
-    monkeypatch.setattr("dbgen.builder.api.free_memory", lambda: 100 << 20)
+    monkeypatch.setattr("dbgen.builder.estimate.free_memory", lambda: 100 << 20)
     with pytest.raises(dbgen.ResourceError, match=r"60\.0M of memory"):
         dbgen.build(tmp_path, 3)
 
