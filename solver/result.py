@@ -1,12 +1,17 @@
 """What a proof can establish."""
 
+import operator
+from collections.abc import Callable
 from enum import StrEnum
 
 from solver.value import Value
 
 
 class Result(StrEnum):
-    """For the side to move. The first three equal the `Value` of the same name."""
+    """For the side to move. The first three equal the `Value` of the same name.
+
+    Ordered by the least that the side is sure of, and then by the most that it may get.
+    """
 
     WIN = "win"
     DRAW = "draw"
@@ -26,3 +31,21 @@ class Result(StrEnum):
         if self is Result.AT_MOST_DRAW:
             return value is not Value.WIN
         return self.exact in (None, value)
+
+    def __lt__(self, other: str) -> bool:
+        return self._compare(operator.lt, other)
+
+    def __le__(self, other: str) -> bool:
+        return self._compare(operator.le, other)
+
+    def __gt__(self, other: str) -> bool:
+        return self._compare(operator.gt, other)
+
+    def __ge__(self, other: str) -> bool:
+        return self._compare(operator.ge, other)
+
+    def _compare(self, relation: Callable[[tuple[Value, Value], tuple[Value, Value]], bool], other: str) -> bool:
+        if other not in list(Result):
+            raise TypeError(f"{other!r} is not a result, so it has no rank among them")
+        own, others = ([value for value in Value if each.allows(value)] for each in (self, Result(other)))
+        return relation((min(own), max(own)), (min(others), max(others)))

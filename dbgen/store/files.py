@@ -26,10 +26,10 @@ def naming(path: Path | str) -> Iterator[None]:
 class _Draft(io.FileIO):
     """Its errors name the file that it is to become. A network's file system may report a full disk on closing."""
 
-    def __init__(self, temporary: Path, path: Path) -> None:
+    def __init__(self, temporary: Path, path: Path, mode: str = "xb") -> None:
         self._path = path
         with naming(path):
-            super().__init__(temporary, "xb")
+            super().__init__(temporary, mode)
 
     def write(self, data: Any) -> int:
         with naming(self._path):
@@ -38,6 +38,11 @@ class _Draft(io.FileIO):
     def close(self) -> None:
         with naming(self._path):
             super().close()
+
+
+def open_in_place(path: Path) -> BinaryIO:
+    """For writing to what cannot be replaced. Its errors name it."""
+    return io.BufferedWriter(_Draft(path, path, "wb"))
 
 
 @contextmanager

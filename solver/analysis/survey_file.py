@@ -57,7 +57,8 @@ def open_survey_file(path: Path, rules: Rules) -> Iterator[SurveyFile]:
         if not kept:
             _append(stream, header)
         elif not ended:
-            stream.write(b"\n")
+            with naming(path):
+                stream.write(b"\n")
         yield SurveyFile(stream, attempts)
 
 

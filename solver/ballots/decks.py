@@ -1,10 +1,12 @@
 """Joins the generated openings to their published numbers, names and labels.
 
 `labels.csv` lists the whole three-move deck, whose order is tradition, and of the other decks only the ballots that
-are barred, proved, or published with another route than the first generated. See `data/README.md`.
+are barred, proved, or published with another route than the first generated. `proved.csv` repeats the results of
+`data/opening_results.csv`, which is not installed. See `data/README.md`.
 """
 
 import csv
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from importlib import resources
@@ -12,6 +14,7 @@ from importlib import resources
 from dbgen.rules.board import bits
 from solver.ballots.openings import THREE_MOVE, Opening, distinct, sequences
 from solver.position import Move, Position
+from solver.result import Result
 from solver.value import Value
 
 PLAYABLE, BARRED, OUTSIDE = STATUSES = "playable", "barred", "outside"
@@ -34,6 +37,8 @@ class Ballot:
     published_value: Value | None = None
     """Of `position`, where a proof has been published."""
     published_by: str | None = None
+    proved: Result | None = None
+    """Of `position`, where Crownhead has a checked certificate. See `data/opening_results.csv`."""
 
     def __str__(self) -> str:
         return f"{self.deck}:{self.number}"
@@ -57,8 +62,7 @@ def _removed(start: Position) -> tuple[int, ...]:
 @cache
 def ballots_of(deck: str) -> tuple[Ballot, ...]:
     """Every position of the deck's kind, by number."""
-    lines = resources.files("solver.ballots").joinpath("labels.csv").read_text(encoding="utf-8").splitlines()
-    labels = {int(row["number"]): row for row in csv.DictReader(lines) if row["deck"] == deck}
+    labels = {int(row["number"]): row for row in _rows("labels.csv") if row["deck"] == deck}
     by_text = {opening_text(opening): opening for opening in sequences(deck)}
     listed = {number: by_text[row["opening"]] for number, row in labels.items() if row["opening"]}
     reached = {opening.position for opening in listed.values()}
@@ -71,4 +75,14 @@ def ballots_of(deck: str) -> tuple[Ballot, ...]:
 def _ballot(deck: str, number: int, opening: Opening, label: dict[str, str]) -> Ballot:
     value, _, source = label.get("proof", "").partition(": ")
     proof = Value(value) if value else None, source or None
-    return Ballot(deck, number, label.get("name") or None, label["status"], *opening, *proof)
+    proved = _proved().get(opening.position)
+    return Ballot(deck, number, label.get("name") or None, label["status"], *opening, *proof, proved)
+
+
+def _rows(name: str) -> Iterator[dict[str, str]]:
+    return csv.DictReader(resources.files("solver.ballots").joinpath(name).read_text(encoding="utf-8").splitlines())
+
+
+@cache
+def _proved() -> dict[Position, Result]:
+    return {Position.from_fen(row["fen"]): Result(row["result"]) for row in _rows("proved.csv")}

@@ -108,7 +108,9 @@ def _with_room(replay: Replay, positions: int) -> Replay:
     return larger
 
 
-def _replay(root: Position, goal: Goal, strategy: Strategy, leaves: Leaves, reader: Reader) -> Generator[int, None, Replay]:
+def _replay(
+    root: Position, goal: Goal, strategy: Strategy, leaves: Leaves, reader: Reader
+) -> Generator[int, None, Replay]:
     state = Span.zeros(3)
     scratch = Span.zeros(2), 1, Span.zeros(LIST_WORDS), Span.zeros(LIST_WORDS), state
     replay = Replay(goal.holding, Span.zeros(0, np.uint8), 0, strategy.positions, leaves, *scratch)

@@ -12,6 +12,7 @@ from solver.ballots.api import deck_named, draw_ballot, find_ballot, list_ballot
 from solver.ballots.decks import Ballot, opening_text
 from solver.ballots.openings import DECKS, ELEVEN_MAN
 from solver.cli.options import Commands, add_command, add_json
+from solver.cli.proving import describe
 from solver.cli.status import ANSWERED
 
 STATUS_NOTE = "A status is a published label, not a proof."
@@ -43,6 +44,7 @@ def record_of(ballot: Ballot) -> dict[str, Any]:
         "name": ballot.name,
         "published_value": ballot.published_value,
         "published_by": ballot.published_by,
+        "proved": ballot.proved,
     }
 
 
@@ -78,7 +80,9 @@ def _chosen(arguments: Namespace) -> list[Ballot]:
 
 
 def _proof_text(ballot: Ballot) -> str | None:
-    return ballot.published_value and f"proved a {ballot.published_value} by {ballot.published_by}"
+    published = ballot.published_value and f"proved a {ballot.published_value} by {ballot.published_by}"
+    ours = ballot.proved and f"proved {describe(ballot.position, ballot.proved)}"
+    return ", ".join(filter(None, [published, ours])) or None
 
 
 def _as_game(ballot: Ballot) -> "solver.Game":

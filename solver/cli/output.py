@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from dbgen.errors import InputError
+from dbgen.store.files import atomic_write, open_in_place
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
@@ -34,13 +35,13 @@ def output_file(name: str | None) -> Iterator[BinaryIO]:
         sys.stdout.flush()
         yield sys.stdout.buffer
         return
-    from dbgen.store.files import atomic_write
-
     existing = file_status(name)
     with ExitStack() as stack:
         try:
             if existing and not stat.S_ISREG(existing.st_mode):
-                stream: BinaryIO = stack.enter_context(open(name, "wb"))  # a pipe or a device cannot be replaced
+                stream: BinaryIO = stack.enter_context(
+                    open_in_place(Path(name))
+                )  # a pipe or a device cannot be replaced
             else:
                 stream = stack.enter_context(atomic_write(Path(os.path.realpath(name))))
                 if existing:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
 from dbgen.errors import InputError
+from solver.given import PositionLike, as_position
 from solver.position import Move, Position
 
 _CELL = 50
@@ -19,8 +20,9 @@ _CROWN = "m-10 6v-12l5.5 6l4.5-8l4.5 8l5.5-6v12z"
 Point = tuple[float, float]
 
 
-def board_text(position: Position, bottom: str = "white") -> str:
+def board_text(position: PositionLike, bottom: str = "white") -> str:
     """Pieces beside the square numbers, in ASCII: `b` and `w` are men, `B` and `W` kings."""
+    position = as_position(position)
     pieces, numbers = ([["  "] * 8 for _ in range(8)] for _ in range(2))
     for square in range(1, 33):
         column, row = _cell(square, bottom)
@@ -31,9 +33,9 @@ def board_text(position: Position, bottom: str = "white") -> str:
     return "\n".join([frame, *rows, frame, f"{_caption(position, bottom)} (b, w: men; B, W: kings)"])
 
 
-def board_svg(position: Position, moves: Iterable[Move] = (), bottom: str = "white") -> str:
+def board_svg(position: PositionLike, moves: Iterable[Move] = (), bottom: str = "white") -> str:
     """A self-contained picture. Each move is an arrow along its path, with a cross on every piece that it takes."""
-    moves = list(moves)
+    position, moves = as_position(position), list(moves)
     height = _SIDE + _CAPTION
     description = ", ".join([position.fen, *map(str, moves)])
     return "\n".join(

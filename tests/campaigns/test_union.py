@@ -8,9 +8,9 @@ import pytest
 
 import solver
 from solver import Certificate, CertificateError, Position, Result, Rules
-from solver.probe.database import blocks_of
 from solver.certificate.file import Goal, Strategy
 from solver.certificate.union import Union
+from solver.probe.database import blocks_of
 from tests.proofs.stranger import successors
 
 _WIN = Goal(prover_first=True, holding=False)

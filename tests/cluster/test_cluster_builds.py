@@ -10,7 +10,16 @@ import dbgen
 from dbgen.builder.tasks import TileTask
 from dbgen.cluster import tenancy
 from tests.cluster.support import killing, started, wait_until, watched
-from tests.tables.support import contents, copy_tables, flip, leftovers, partial_contents, python, squeezed, working_files
+from tests.tables.support import (
+    contents,
+    copy_tables,
+    flip,
+    leftovers,
+    partial_contents,
+    python,
+    squeezed,
+    working_files,
+)
 
 TILES = 23  # up to 4 pieces
 

@@ -14,8 +14,8 @@ from solver.fitting.samples import Samples
 from solver.position import in_movers_frame
 from solver.probe.database import blocks_of
 from solver.search.alphabeta import CERTAIN, Plies, alpha_beta
-from solver.search.features import FEATURES
 from solver.search.coverage import Coverage
+from solver.search.features import FEATURES
 from solver.search.leaves import Oracle
 from solver.search.network import OUTPUTS, SCORE, SHAPES, Network, look_at, output
 from solver.search.weights import cost_weights

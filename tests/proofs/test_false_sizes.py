@@ -9,9 +9,9 @@ import pytest
 import solver
 from dbgen.kernel.spans import Span
 from solver import Certificate, CertificateError
-from solver.probe.database import blocks_of
 from solver.certificate import checker, union
 from solver.certificate.file import MAX_POSITIONS, strategies_of
+from solver.probe.database import blocks_of
 
 STORED = Path(__file__).parent / "version1"
 
