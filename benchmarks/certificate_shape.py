@@ -14,11 +14,16 @@ import numpy as np
 import solver
 from benchmarks.ladder import LADDER
 from benchmarks.measure import show
+from dbgen.kernel.jit import kernel
+from dbgen.kernel.spans import Span
+from dbgen.kernel.words import popcount
 from dbgen.machine import free_memory
-from solver.certificate.checker import quiet_positions
+from dbgen.rules.moves import must_capture
+from solver.certificate.checker import positions_of
+from solver.certificate.file import GOALS
 from solver.probe.database import blocks_of
 
-_FEWEST_POSITIONS = 10_000
+_FEWEST_POSITIONS = 2000
 _LEAST_SHARE_SHOWN = 0.0005
 
 
@@ -34,11 +39,12 @@ def main() -> None:
     with solver.open_database(arguments.directory, cache=free_memory() // 3) as database:
         certificates = map(solver.Certificate.load, arguments.certificates or ())
         counts = [
-            _count(positions)
+            _count(positions_of(certificate, goal, blocks_of(database)))
             for certificate in (certificates if arguments.certificates else _prove(database, arguments))
-            for positions in quiet_positions(certificate, blocks_of(database))
-            if len(positions) >= _FEWEST_POSITIONS
+            for goal in GOALS[certificate.claim]
+            if goal.holding
         ]
+    counts = [each for each in counts if each["all"] >= _FEWEST_POSITIONS]
     show("Strategies, and their positions without a capture", f"{len(counts)}, {sum(c['all'] for c in counts):,}")
     together: Counter[str] = sum(counts, Counter())
     for label in sorted(together.keys() - {"all"}):
@@ -56,14 +62,25 @@ def _prove(database: solver.Database, arguments: argparse.Namespace) -> Iterator
             yield certificate
 
 
+@kernel
+def _count_quiet(positions: Span, count: int, counts: Span) -> None:
+    """By the prover's pieces, the other side's, and the prover's kings."""
+    for index in range(count):
+        own, other, kings = positions[4 * index], positions[4 * index + 1], positions[4 * index + 2]
+        mine, theirs = (own, other) if positions[4 * index + 3] else (other, own)
+        counts[(popcount(mine) * 13 + popcount(theirs)) * 13 + popcount(mine & kings)] += not must_capture(
+            own, other, kings
+        )
+
+
 def _count(positions: np.ndarray) -> Counter[str]:
-    """From rows of the prover's pieces, the other side's, and the kings."""
-    own, other, kings = positions.T
-    sizes = np.bitwise_count([own, other, own & kings]).T
-    counts: Counter[str] = Counter(all=len(positions))
-    for (mine, theirs, my_kings), count in zip(*np.unique(sizes, axis=0, return_counts=True), strict=True):
+    sizes = np.zeros((13, 13, 13), np.int64)
+    _count_quiet(Span(positions), len(positions), Span(sizes))
+    counts: Counter[str] = Counter(all=int(sizes.sum()))
+    for mine, theirs, my_kings in np.argwhere(sizes).tolist():
+        count = int(sizes[mine, theirs, my_kings])
         counts[f"Pieces: {mine + theirs:2}"] += count
-        counts[f"The prover's lead: {int(mine) - int(theirs):+}"] += count
+        counts[f"The prover's lead: {mine - theirs:+}"] += count
         counts[f"The prover's kings: {my_kings}"] += count
         counts[f"Material: {mine}v{theirs}"] += count
         if my_kings <= 1 and mine > theirs:

@@ -21,7 +21,7 @@ def main() -> None:
     )
     parser.add_argument("output", type=Path, help="a .npy file, rewritten after each round")
     parser.add_argument(
-        "--db", help="the tables: of 8 pieces for the costs, partial ones over 6 and 8 too, and 6 for the score"
+        "--db", help="the tables: of 8 pieces for the costs, partial ones for theirs, and 6 for the score"
     )
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--scale", type=float, default=1, help="of the work in each round")

@@ -1,4 +1,4 @@
-"""Fits the costs again for a search that has partial tables, from those for full tables alone.
+"""Fits the costs of holding again for a search that has partial tables, from those for full tables alone.
 
 Each base of partial tables in the directory has an equal share of the searches.
 """
@@ -16,26 +16,36 @@ from dbgen.store.reader import BlockCache
 from solver.fitting.games import QUICK
 from solver.fitting.rounds import Round
 from solver.fitting.samples import Samples
-from solver.fitting.training import Fitted, Trainer
+from solver.fitting.training import Fitted, Trainer, outputs_of, scaled
+from solver.search.network import MOVER_HOLDS, MOVER_LOSES, OTHER_HOLDS, OTHER_LOSES, OUTPUTS, SCORE
 from solver.search.weights import cost_weights
 
-_ROUNDS, _ROUNDS_KEPT = 8, 3
-# At scale 1, in each round.
-_GAMES, _SEARCHES, _STEPS = 600, 3000, 10_000
+_ROUNDS, _ROUNDS_KEPT = 5, 2
+# At scale 1: games in all, then chains of searches and steps of training in each round.
+_GAMES, _CHAINS, _STEPS = 1000, 600, 6000
+# Larger tables would take longer to read than the games to play.
+_GAME_TABLES = 6
+# The other outputs are kept as they were, by so many samples of what they were.
+_UNCHANGED, _UNCHANGED_SHARE = [SCORE, MOVER_LOSES, OTHER_LOSES], 4
+# With true costs the search settles on a move too soon. With their logarithms lowered so, it compares more moves, and
+# finds strategies half as large in fewer nodes.
+_OPTIMISM = np.array([0.7 if each in (MOVER_HOLDS, OTHER_HOLDS) else 1 for each in range(OUTPUTS)], np.float32)
 
 
 def fit_partial_costs(blocks: BlockCache, seed: int, scale: float) -> Iterator[Fitted]:
-    trainer = Trainer(np.random.default_rng(seed), cost_weights())
     bases = sorted({key.base for key in blocks.numbers if key.base})
     if not bases:
         raise InputError(f"there are no partial tables in {blocks.directory.path}")
-    shares = dict.fromkeys(bases, 1 / len(bases))
+    trainer = Trainer(np.random.default_rng(seed), cost_weights())
     kept: list[Samples] = []
     with ThreadPoolExecutor(thread_count(None)) as pool:
+        play = partial(Round(blocks, cost_weights(), (seed, 0)).game, QUICK, {min(*bases, _GAME_TABLES): 1.0})
+        games = list(pool.map(play, range(ceil(_GAMES * scale))))
         for number in range(_ROUNDS):
-            round_ = Round(blocks, trainer.weights, (seed, number))
-            games = list(pool.map(partial(round_.game, QUICK, shares), range(ceil(_GAMES * scale))))
-            samples = [game.samples(by_material=False, guess_costs=False) for game in games]
-            samples += pool.map(partial(round_.search_with_partial_tables, games), range(ceil(_SEARCHES * scale)))
-            kept = [Samples.join(samples), *kept][:_ROUNDS_KEPT]
-            yield trainer.train(Samples.join(kept), ceil(_STEPS * scale))
+            chain = partial(Round(blocks, trainer.weights, (seed, number)).chain, games, bases)
+            samples = Samples.join(list(pool.map(chain, range(ceil(_CHAINS * scale)))))
+            before = outputs_of(cost_weights(), samples.features[::_UNCHANGED_SHARE])
+            samples.targets[::_UNCHANGED_SHARE, _UNCHANGED] = before[:, _UNCHANGED]
+            kept = [samples, *kept][:_ROUNDS_KEPT]
+            fitted = trainer.train(Samples.join(kept), ceil(_STEPS * scale))
+            yield fitted._replace(weights=scaled(fitted.weights, _OPTIMISM))

@@ -12,6 +12,7 @@ from dbgen.store.reader import BlockCache
 from solver.fitting.games import Game, Style, play
 from solver.fitting.samples import Samples
 from solver.fitting.searches import search_samples
+from solver.fitting.strategies import chain_samples
 from solver.search.coverage import Coverage
 from solver.search.leaves import Oracle
 
@@ -42,11 +43,12 @@ class Round:
         search = partial(search_samples, root=tuple(root.tolist()), generator=generator)
         return self._with_oracle(self._full(table_pieces), search)
 
-    def search_with_partial_tables(self, games: list[Game], number: int) -> Samples:
-        generator = np.random.default_rng([*self._seed, 1, number])
-        root, table_pieces, mover_defends = _question(games, generator)
-        search = partial(search_samples, root=tuple(root.tolist()), generator=generator, mover_defends=mover_defends)
-        return self._with_oracle(self._partial(table_pieces), search)
+    def chain(self, games: list[Game], bases: list[int], number: int) -> Samples:
+        """With the partial tables over one of these bases."""
+        generator, base = np.random.default_rng([*self._seed, 2, number]), bases[number % len(bases)]
+        root, defending = _question(games, base, generator)
+        search = partial(chain_samples, root=tuple(root.tolist()), defending=defending, generator=generator)
+        return self._with_oracle(self._partial(base), search)
 
     def _full(self, table_pieces: int) -> Coverage:
         return Coverage.full(min(table_pieces, self._blocks.most_pieces))
@@ -57,7 +59,7 @@ class Round:
 
     def _with_oracle(self, coverage: Coverage, make: Callable[[Oracle], Made]) -> Made:
         reader = self._blocks.reader()
-        oracle = Oracle.new(reader.lookup, coverage, self._weights)
+        oracle = Oracle.new(reader.lookup, coverage, self._weights, may_guess=False)
         made = make(oracle)
         if oracle.failed[0]:
             raise reader.failure()
@@ -70,16 +72,16 @@ def _with_partial_tables(blocks: BlockCache, base: int) -> Coverage:
     return Coverage(base, max(key.slice.pieces for key in keys), blocks.index_of(keys))
 
 
-def _question(games: list[Game], generator: np.random.Generator) -> tuple[np.ndarray, int, bool]:
+def _question(games: list[Game], base: int, generator: np.random.Generator) -> tuple[np.ndarray, bool]:
     """At any distance from the tables, and mostly of a side that seems to hold. Last, whether that is the mover."""
     while True:
         game = games[generator.integers(len(games))]
         ply, mover_defends = generator.integers(len(game.scores)), bool(generator.integers(2))
         outlook = game.scores[ply] * (1 if mover_defends else -1)
-        beyond, kings = game.pieces[ply] - game.table_pieces, int(game.positions[ply, 2]).bit_count()
+        beyond, kings = game.pieces[ply] - base, int(game.positions[ply, 2]).bit_count()
         chance = (1 if beyond <= 8 else 0.35) * (1 if outlook > -0.3 else 0.25)
-        if generator.random() < chance / (1 + kings):
-            return game.positions[ply], game.table_pieces, mover_defends
+        if beyond > 0 and generator.random() < chance / (1 + kings):
+            return game.positions[ply], mover_defends
 
 
 def _root(games: list[Game], generator: np.random.Generator) -> tuple[np.ndarray, int]:

@@ -15,20 +15,10 @@ _FEWEST_VISITS, _MOST_VISITS = 500, 20_000
 _EFFORT_ALWAYS_KEPT = 24
 
 
-def search_samples(
-    oracle: Oracle, root: tuple[int, int, int], generator: np.random.Generator, mover_defends: bool | None = None
-) -> Samples:
-    """Of either question, unless one is given."""
+def search_samples(oracle: Oracle, root: tuple[int, int, int], generator: np.random.Generator) -> Samples:
     visits = int(np.exp(generator.uniform(np.log(_FEWEST_VISITS), np.log(_MOST_VISITS))))
     searcher, table = Searcher.new(oracle, visits + 1), Transpositions.new(64 * visits)
-    search(
-        searcher,
-        table,
-        root,
-        bool(generator.integers(2)) if mover_defends is None else mover_defends,
-        visits,
-        Span.zeros(1),
-    )
+    search(searcher, table, root, bool(generator.integers(2)), visits, Span.zeros(1))
     journal = searcher.journal.array.reshape(-1, JOURNAL_WORDS)[: searcher.counters.journal_length][::-1]
     _, last_words = np.unique(journal[:, 0], return_index=True)
     journal = journal[last_words]

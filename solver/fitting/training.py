@@ -24,7 +24,7 @@ def _layers(flat: np.ndarray) -> list[np.ndarray]:
     return [part.reshape(shape) for part, shape in zip(np.split(flat, ends), SHAPES, strict=True)]
 
 
-def _scaled(weights: np.ndarray, factors: np.ndarray) -> np.ndarray:
+def scaled(weights: np.ndarray, factors: np.ndarray) -> np.ndarray:
     """So that each output is so many times as large."""
     weights = weights.copy()
     *_, last, last_bias = _layers(weights)
@@ -33,19 +33,26 @@ def _scaled(weights: np.ndarray, factors: np.ndarray) -> np.ndarray:
     return weights
 
 
+def outputs_of(weights: np.ndarray, features: np.ndarray) -> np.ndarray:
+    first, second, second_bias, last, last_bias = _layers(weights)
+    padded = np.vstack([first, np.zeros_like(first[0])])
+    hidden = np.maximum(sum(padded[column] for column in features.T), 0)
+    return np.maximum(hidden @ second + second_bias, 0) @ last.T + last_bias
+
+
 class Trainer:
     def __init__(self, generator: np.random.Generator, start: np.ndarray | None = None) -> None:
         self._generator = generator
         self._weights = (0.12 * generator.standard_normal(WEIGHT_COUNT)).astype(np.float32)
         if start is not None:
-            self._weights = _scaled(start, 1 / _UNITS)
+            self._weights = scaled(start, 1 / _UNITS)
         self._gradient, self._mean, self._square = np.zeros((3, WEIGHT_COUNT), np.float32)
         self._steps = 0
 
     @property
     def weights(self) -> np.ndarray:
         """As the search reads them."""
-        return _scaled(self._weights, _UNITS)
+        return scaled(self._weights, _UNITS)
 
     def train(self, samples: Samples, steps: int) -> Fitted:
         """The rate falls to nothing."""

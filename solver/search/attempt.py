@@ -108,8 +108,12 @@ class Attempt:
 
     def _enlarge(self) -> bool:
         """The claims to come, if the memory allows."""
-        room = self._memory // CLAIM_SHARE // BYTES_A_SLOT
-        growth = next((factor for factor in (8, 2) if factor * self._claim_slots <= room), 1)
+        share, size = self._memory // CLAIM_SHARE, self._claim_slots * BYTES_A_SLOT
+        growth = next((factor for factor in (8, 2) if factor * size <= share), 1)
+        # With one twice as large come any that is proved already, and the checker, which needs half as much.
+        needed = sum(each.claim.slots * BYTES_A_SLOT for each in self._proved.values()) + 3 * size
+        if growth == 1 and (needed <= 3 * share or self._turns.give_up_memory(needed - 3 * share)):
+            growth = 2
         self._claim_slots *= growth
         return growth > 1
 

@@ -31,6 +31,16 @@ _MOST_NODES = 1 << 29
 _IDENTITY = (1 << 33) - 1
 
 
+class Nodes(NamedTuple):
+    """Some nodes, as Python sees them."""
+
+    positions: np.ndarray  # [node] (own, other, kings)
+    defending: np.ndarray
+    costs: np.ndarray
+    owners: np.ndarray
+    efforts: np.ndarray
+
+
 class Graph(NamedTuple):
     capacity: int
     nodes: Span
@@ -45,26 +55,53 @@ class Graph(NamedTuple):
     def new(cls, size: int) -> "Graph":
         """Of at most `size` bytes, or else of the least that works. Only what is touched is resident."""
         capacity = min(max(size // _BYTES_A_NODE, _FIRST_PLACES), _MOST_NODES)
-        nodes = Span.zeros(4 * capacity)
-        views = Span(nodes.array.view(np.uint32)), Span(nodes.array.view(np.float32))
         links, queue = Span.zeros(_LINKS_A_NODE * capacity, np.uint32), Span.zeros(capacity, np.uint32)
-        graph = cls(capacity, nodes, *views, links, Span.zeros(3 * capacity // 2), queue, Span.zeros(40))
+        return cls._over(Span.zeros(4 * capacity), links, Span.zeros(3 * capacity // 2), queue)
+
+    @classmethod
+    def _over(cls, nodes: Span, links: Span, places: Span, queue: Span) -> "Graph":
+        views = Span(nodes.array.view(np.uint32)), Span(nodes.array.view(np.float32))
+        graph = cls(len(queue.array), nodes, *views, links, places, queue, Span.zeros(40))
         graph.clear()
         return graph
 
+    def parts(self, most: int) -> list["Graph"]:
+        """Empty graphs that divide its memory. It must be cleared before it is used again."""
+        count = min(most, self.capacity // _FIRST_PLACES)
+        capacity = self.capacity // count
+        sizes = 4 * capacity, _LINKS_A_NODE * capacity, 3 * capacity // 2, capacity
+        arrays = list(
+            zip((self.nodes.array, self.links.array, self.places.array, self.queue.array), sizes, strict=True)
+        )
+        return [self._over(*(Span(array[n * size :][:size]) for array, size in arrays)) for n in range(count)]
+
+    @property
+    def strategy(self) -> np.ndarray:
+        """Its nodes, as of the last census."""
+        return self.queue.array[: self.state[STRATEGY_SIZE]]
+
+    def look_at(self, nodes: np.ndarray) -> Nodes:
+        rows = self.fields.array.reshape(-1, 8)[nodes]
+        costs = rows[:, _COST].view(np.float32)
+        return Nodes(rows[:, :3], rows[:, 3] & 1 == 1, costs, rows[:, OWNER], rows[:, EFFORT] >> EFFORT_SHIFT)
+
+    @property
+    def is_full(self) -> bool:
+        """It is crowded, and cannot spread."""
+        out_of_links = 8 * self.state[_LINKS] > 7 * _LINKS_A_NODE * self.capacity
+        return is_crowded(self) and (out_of_links or self.state[_PLACES] == len(self.places.array))
+
     def clear(self) -> None:
+        self.links[0] = 0  # the list of every tip
         self.state[NODES], self.state[_LINKS], self.state[_PLACES], self.state[NOW] = 1, 1, _FIRST_PLACES, 2
         self.places.array[:_FIRST_PLACES] = 0
 
     def make_room(self) -> None:
         """While no thread is in it. A full graph starts afresh, from what it has left in the transposition table."""
-        if not is_crowded(self):
-            return
-        larger = min(4 * self.state[_PLACES], len(self.places.array))
-        if larger == self.state[_PLACES] or self.state[_LINKS] > _LINKS_A_NODE * self.capacity * 7 // 8:
+        if self.is_full:
             self.clear()
-        else:
-            spread(self, larger)
+        elif is_crowded(self):
+            spread(self, min(4 * self.state[_PLACES], len(self.places.array)))
 
 
 @kernel

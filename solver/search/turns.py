@@ -1,6 +1,6 @@
 """Shares the work on a question among the three searches, in turns that grow."""
 
-from collections import Counter
+from collections import Counter, deque
 from functools import partial
 
 from solver.search.closure import BYTES_A_MEMBER, GENERATED, Closure, close
@@ -11,16 +11,19 @@ from solver.search.graph import Graph, spread
 from solver.search.growth import LOST
 from solver.search.searcher import Searcher
 from solver.search.strategy import plant, refine
+from solver.search.subgoals import Subgoal, pursue, subgoals_of
 from solver.search.transpositions import ENTRY_BYTES, Transpositions
 
 # Of the memory, the table has a quarter and the graph three eighths. Each of two claims has an eighth, and the last
-# serves in turn the closures, the checker and the table's smaller forerunner.
+# serves in turn the closures, the checker and the table's smaller forerunner. Larger claims take from the graph.
 TABLE_SHARE, GRAPH_SHARE, CLAIM_SHARE = 4, 8 / 3, 8
 
 _FIRST_TABLE_BYTES, _TABLE_GROWTH = 1 << 22, 4
 _LEAST_WORK, _LESSER_SHARE = 4000, 6
 # After so many answers that did not bear walking, depth first sits out a turn.
 _MOST_DOUBTS = 4
+# The work on the subgoals of a full graph, for each of its nodes, before the search looks from the root again.
+_SWEEP_A_NODE = 1.0
 # A fortress is as large as the attacker has placements. A closure's members for each unit of work, by its pieces.
 _CLOSURE_ROOM = {1: 8, 2: 8, 3: 8, 4: 1}
 
@@ -32,11 +35,14 @@ class Turns:
         self, crew: Crew, memory: int, graph: Graph | None = None, table: Transpositions | None = None
     ) -> None:
         self._crew, self._memory, self._threads = crew, memory, len(crew.searchers)
+        self._owns_graph = graph is None
         self._graph = graph or Graph.new(int(memory / GRAPH_SHARE))
         self.table = table or Transpositions.new(min(_FIRST_TABLE_BYTES, memory // TABLE_SHARE))
         self._graph_answered = False
         self._doubts: Counter[bool] = Counter()
         self._closures = 0
+        self._subgoals: deque[Subgoal] = deque()
+        self._sweep_ends = 0
 
     def take(self, root: _Root, defending: bool) -> bool | None:
         """Whether the defender holds, if a search thinks that it knows.
@@ -61,6 +67,13 @@ class Turns:
         self._doubts[defending] += 1
         if self._graph_answered:
             self._graph.clear()
+
+    def give_up_memory(self, size: int) -> bool:
+        """Make the graph smaller by so many bytes in all, if it can be. It starts afresh."""
+        left = int(self._memory / GRAPH_SHARE) - size
+        if self._owns_graph and left >= 0:
+            self._graph = Graph.new(left)
+        return self._owns_graph and left >= 0
 
     def load_kernels(self, root: _Root) -> None:
         """Those that a short proof never reaches. The root must be settled at once."""
@@ -87,13 +100,27 @@ class Turns:
 
         last = crew.count("growth") + work
         while (left := last - crew.count("growth")) > work // 8 and not crew.is_spent:
+            if self._subgoals and crew.count("growth") < self._sweep_ends:
+                self._sweep(min(left, self._sweep_ends - crew.count("growth")))
+                continue
             self._graph.make_room()
             node = plant(self._graph, root, defending)
             cost = max(crew.run([partial(job, node, left // self._threads + 1)] * self._threads), key=abs)
             if abs(cost) >= LOST:
                 self._graph_answered = True
                 return int(cost < 0)
+            if self._graph.is_full:
+                self._subgoals = subgoals_of(self._graph, self._graph.capacity // self._threads)
+                self._sweep_ends = crew.count("growth") + int(_SWEEP_A_NODE * self._graph.capacity)
+                self._graph.clear()
         return -1
+
+    def _sweep(self, work: int) -> None:
+        """Each thread has a part of the graph's memory, and subgoals of its own."""
+        parts, share = self._graph.parts(self._threads), work // self._threads + 1
+        jobs = [partial(pursue, self._subgoals, self.table, part, share, self._crew.pause) for part in parts]
+        self._crew.run(jobs, together=False)
+        self._graph.clear()
 
     def _close(self, root: _Root, defending: bool, room: int) -> int:
         """Each thread tries in a style of its own."""

@@ -24,3 +24,8 @@ def test_values_and_their_names_rank_alike(relation):
 def test_nothing_else_has_a_rank(other):
     with pytest.raises(TypeError, match="no rank"):
         max(other, Value.DRAW)
+
+
+def test_results_rank_by_what_is_sure_and_then_by_what_is_possible():
+    assert max(Result.DRAW, Result.LOSS) is Result.DRAW and Result.WIN > Value.DRAW
+    assert sorted(Result) == ["loss", "at-most-draw", "unknown", "draw", "at-least-draw", "win"]

@@ -71,7 +71,7 @@ def test_a_table_that_grows_forgets_nothing(db, monkeypatch, claim):
     assert len(rooms) > len(strategies_of(certificate))
 
 
-def test_a_union_that_grows_forgets_nothing(monkeypatch):
+def test_a_union_that_grows_forgets_nothing(db, monkeypatch):
     monkeypatch.setattr(union, "_FIRST_ROOM", 1)
     true = Certificate.load(STORED / "win.proof")
     ((goal, strategy),) = strategies_of(true)

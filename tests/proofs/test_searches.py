@@ -5,10 +5,12 @@ from contextlib import closing
 import numpy as np
 import pytest
 
+import solver
 from benchmarks.endings import played_cases, random_cases
 from solver import Position, Value
 from solver.position import in_movers_frame
 from solver.probe.database import blocks_of
+from solver.search import turns as turns_module
 from solver.search.coverage import Coverage
 from solver.search.crew import Crew
 from solver.search.graph import NODES, Graph, spread
@@ -53,6 +55,32 @@ def test_a_full_graph_starts_afresh_and_goes_on(db, monkeypatch):
 
     assert _answer(db, search, Position.from_fen("B:W19,20,21,30:B10,11,14,22"), False, 6) == 1
     assert sum(nodes > 10_000 for nodes in cleared) >= 1
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_a_full_graph_hands_over_subgoals_and_their_answers_are_true(db, monkeypatch, threads):
+    handed, subgoals_of = [], turns_module.subgoals_of
+
+    def noting(*arguments):
+        subgoals = subgoals_of(*arguments)
+        handed.extend(subgoals)
+        return subgoals
+
+    monkeypatch.setattr(turns_module, "subgoals_of", noting)
+    position = Position.from_fen("B:W19,20,21,30:B10,11,14,22")
+    proof = solver.prove(position, db, holds="white", nodes=10**8, memory="5M", threads=threads)
+    assert proof.result == "at-most-draw" and len(set(handed)) > 20
+
+
+def test_the_parts_of_a_graph_do_not_disturb_each_other():
+    whole = Graph.new(1 << 22)
+    whole.links.array[:] = 7
+    parts = whole.parts(3)
+    roots = np.random.default_rng(0).integers(1 << 32, size=(3, 9000, 3))
+    for part, own in zip(parts, roots, strict=True):
+        assert [plant(part, tuple(root), True) for root in own.tolist()] == list(range(1, 9001))
+    for part, own in zip(parts, roots, strict=True):
+        assert np.array_equal(part.look_at(np.arange(1, 9001)).positions, own) and part.links[0] == 0
 
 
 @pytest.mark.parametrize("places", [(1 << 14) + 1, 20_000, 1 << 16])
