@@ -4,7 +4,7 @@ READY := .venv/.installed
 TABLES := data/tables
 LARGE ?= data/tables-8
 
-.PHONY: demo test test-installs test-versions bench bench-7 bench-8 bench-soundness bench-ladder bench-cluster clean
+.PHONY: demo test test-installs test-versions bench bench-7 bench-8 bench-partial bench-soundness bench-ladder openings bench-cluster clean
 
 demo: $(READY)
 	$(BIN)/crownhead build --pieces 6 --db $(TABLES)
@@ -41,6 +41,13 @@ bench-7: $(READY)
 
 bench-8: $(READY)
 	$(BIN)/python -m benchmarks.large_build $(LARGE) --pieces 8 --memory 12G
+
+bench-partial: $(READY)
+	$(BIN)/python -m benchmarks.large_build $(LARGE) --pieces 8 --partial 10 --memory 12G
+	$(BIN)/python -m benchmarks.holds $(LARGE)
+
+openings: $(READY)
+	$(BIN)/python -m benchmarks.openings $(LARGE)
 
 bench-soundness: $(READY)
 	$(BIN)/python -m benchmarks.soundness $(LARGE)

@@ -1,4 +1,4 @@
-"""Exact values proved on positions from real games: `python -m benchmarks.ladder DIR`. Up to 75 minutes."""
+"""Exact values proved on positions from real games: `python -m benchmarks.ladder DIR`. About an hour."""
 
 import argparse
 import csv
@@ -9,10 +9,12 @@ from pathlib import Path
 import solver
 from benchmarks.measure import show
 from dbgen.machine import free_memory
+from solver.probe.database import blocks_of
+from solver.search.coverage import Coverage
 
 LADDER = Path(__file__).parents[1] / "data" / "ladder.csv"
-# Pieces in the tables, pieces on the board, seconds for each position.
-_RUNGS = (6, 8, 10), (6, 10, 10), (8, 10, 30), (8, 12, 30), (8, 14, 30)
+# The most pieces in any table, full or partial; pieces on the board; seconds for each position.
+_RUNGS = (6, 8, 10), (6, 10, 10), (8, 10, 30), (8, 12, 30), (8, 14, 30), (10, 12, 30), (10, 14, 30), (10, 16, 30)
 
 
 def main() -> None:
@@ -23,8 +25,8 @@ def main() -> None:
     rows = list(csv.DictReader(LADDER.read_text().splitlines()))
     cache, memory = free_memory() // 2, free_memory() // 4
     with solver.open_database(arguments.directory, cache=cache) as database:
-        for table_pieces, pieces, seconds in (_RUNGS[number - 1] for number in arguments.rung or range(1, 6)):
-            if not (arguments.directory / f"{table_pieces // 2}m0k-{table_pieces // 2}m0k.table").exists():
+        for table_pieces, pieces, seconds in [_RUNGS[number - 1] for number in arguments.rung or ()] or _RUNGS:
+            if Coverage.of(blocks_of(database), table_pieces).reach < table_pieces:
                 continue
             proofs = []
             for row in (row for row in rows if int(row["pieces"]) == pieces):
@@ -36,7 +38,7 @@ def main() -> None:
                 if row["value"] and not proof.result.allows(solver.Value(row["value"])):
                     raise SystemExit(f"{position} is a {row['value']}, but the result is {proof.result}")
                 proofs.append(proof)
-            _summarise(f"{table_pieces}-piece tables, {pieces} pieces, {seconds} s", proofs)
+            _summarise(f"Tables to {table_pieces}, {pieces} pieces, {seconds} s", proofs)
 
 
 def _summarise(label: str, proofs: list[solver.Proof]) -> None:

@@ -1,4 +1,7 @@
-"""One large build from nothing: `python -m benchmarks.large_build DIR --pieces 8 --memory 12G`. It keeps the tables."""
+"""One large build from nothing: `python -m benchmarks.large_build DIR --pieces 8 --memory 12G`. It keeps the tables.
+
+With `--partial 10`, it builds those on the full tables that are there.
+"""
 
 import argparse
 import tempfile
@@ -14,9 +17,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("directory", type=Path)
     parser.add_argument("--pieces", type=int, default=7)
+    parser.add_argument("--partial", type=int)
     parser.add_argument("--memory", default="2G")
     arguments = parser.parse_args()
-    if dbgen.stats(arguments.directory):
+    stats = dbgen.partial_stats if arguments.partial else dbgen.stats
+    if stats(arguments.directory):
         parser.error(f"{arguments.directory} holds tables already")
 
     for pieces in (3, 6):  # the first run only warms the compile cache
@@ -31,8 +36,9 @@ def main() -> None:
             disk.append(sum(path.stat().st_size for path in arguments.directory.rglob("*")))
 
     options = "--pieces", arguments.pieces, "--memory", arguments.memory, "--db", arguments.directory
-    large = run(*CROWNHEAD, "build", *options, watch=watch_disk)
-    rows = dbgen.stats(arguments.directory)
+    partial = ("--partial", arguments.partial) if arguments.partial else ()
+    large = run(*CROWNHEAD, "build", *options, *partial, watch=watch_disk)
+    rows = stats(arguments.directory)
     rate = sum(row.positions for row in rows) / large.cpu
     show("Wall time, CPU time", f"{large.wall:.0f} s, {large.cpu:.0f} s")
     show("Cores busy", f"{large.cpu / large.wall / thread_count(None):.1%}")

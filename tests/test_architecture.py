@@ -19,7 +19,7 @@ LAYERS = [
     "dbgen.cluster dbgen.retro dbgen.store",
     "dbgen.builder dbgen.distance dbgen.verifier",
     "dbgen",
-    "solver.errors solver.value",
+    "solver.errors solver.questions solver.value",
     "solver.notation.fen solver.result",
     "solver.position",
     "solver.given",

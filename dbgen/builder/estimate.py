@@ -7,7 +7,6 @@ from pathlib import Path
 
 from dbgen.builder.leftovers import working_bytes
 from dbgen.errors import ResourceError
-from dbgen.index.material import Slice
 from dbgen.index.partial import TableKey
 from dbgen.machine import free_memory
 from dbgen.units import format_seconds, format_size
@@ -19,6 +18,9 @@ BASE_BYTES = 420 << 20
 _TABLE_BYTES_A_POSITION = (0.045, 0.022, 0.0034, 0.0002)
 _CPU_SECONDS_A_POSITION = 5.3e-9
 _WORKING_BYTES_A_POSITION = 0.03
+# The same for the partial tables of 9 and 10 pieces, in which no lead is 0.
+_PARTIAL_BYTES_A_POSITION = (0, 0.017, 0.012, 0.001)
+_PARTIAL_CPU_SECONDS_A_POSITION, _PARTIAL_WORKING_BYTES_A_POSITION = 3.3e-9, 0.008
 # Below 8 pieces, a larger share of the working files is there at once.
 _SMALL_BUILD_BYTES_A_POSITION, _SMALL_BUILD_MOST_BYTES = 0.1, 4 << 30
 # A patch cannot be cut. With its scratch and the tiles that it reads, a task takes this for each of its cells.
@@ -57,12 +59,12 @@ class Estimate:
 
 def estimate_tables(keys: Sequence[TableKey], threads: int) -> Estimate:
     missing = [key.slice for key in keys]
-    positions = sum(slice_.positions for slice_ in missing)
-    table_bytes = int(sum(_table_bytes(slice_) for slice_ in missing))
-    disk_bytes = table_bytes + int(_working_bytes(missing))
+    positions, partial = sum(each.positions for each in missing), sum(key.slice.positions for key in keys if key.base)
+    table_bytes = int(sum(map(_table_bytes, keys)))
+    disk_bytes = table_bytes + int(_working_bytes(positions - partial, partial))
     patch = max((slice_.mover.group * slice_.other.group for slice_ in missing), default=0)
     memory_bytes = BASE_BYTES + int(patch * _BYTES_A_PATCH_CELL)
-    seconds = positions * _CPU_SECONDS_A_POSITION / threads
+    seconds = ((positions - partial) * _CPU_SECONDS_A_POSITION + partial * _PARTIAL_CPU_SECONDS_A_POSITION) / threads
     return Estimate(len(missing), positions, table_bytes, disk_bytes, memory_bytes, seconds, threads)
 
 
@@ -84,12 +86,13 @@ def require_room(needs: Estimate, path: Path, memory: int | None) -> None:
         raise ResourceError(f"this build does not fit in the {format_size(disk)} that is free in {path}:\n{needs}")
 
 
-def _table_bytes(slice_: Slice) -> float:
-    lead = min(abs(slice_.mover.pieces - slice_.other.pieces), len(_TABLE_BYTES_A_POSITION) - 1)
-    return 4096 + 3.1 * slice_.blocks + slice_.positions * _TABLE_BYTES_A_POSITION[lead]
+def _table_bytes(key: TableKey) -> float:
+    slice_, by_lead = key.slice, _PARTIAL_BYTES_A_POSITION if key.base else _TABLE_BYTES_A_POSITION
+    lead = min(abs(slice_.mover.pieces - slice_.other.pieces), len(by_lead) - 1)
+    return 4096 + 3.1 * slice_.blocks + slice_.positions * by_lead[lead]
 
 
-def _working_bytes(missing: Sequence[Slice]) -> float:
-    positions = sum(slice_.positions for slice_ in missing)
-    small = min(positions * _SMALL_BUILD_BYTES_A_POSITION, _SMALL_BUILD_MOST_BYTES)
-    return max(small, positions * _WORKING_BYTES_A_POSITION)
+def _working_bytes(full_positions: int, partial_positions: int) -> float:
+    """The two kinds are built one after the other."""
+    small = min((full_positions + partial_positions) * _SMALL_BUILD_BYTES_A_POSITION, _SMALL_BUILD_MOST_BYTES)
+    return max(small, full_positions * _WORKING_BYTES_A_POSITION, partial_positions * _PARTIAL_WORKING_BYTES_A_POSITION)

@@ -21,7 +21,7 @@ _MAX_ATTEMPTS = 10
 
 
 class Runner(Protocol):
-    """Where tasks run. `memory` is the most that one process has."""
+    """Where the tasks of one plan run. `memory` is the most that one process has."""
 
     memory: int
     threads: int
@@ -52,8 +52,8 @@ def build_missing(directory: TableDirectory, wanted: list[TableKey], open_runner
     workspace.prepare()
     for attempts_left in reversed(range(_MAX_ATTEMPTS)):
         try:
-            with open_runner(workspace) as runner:
-                for base in sorted({key.base for key in wanted}):
+            for base in sorted({key.base for key in set(wanted).difference(directory.listed())}):
+                with open_runner(workspace) as runner:
                     _attempt(directory, workspace, [key for key in wanted if key.base <= base], runner, progress)
             break
         except DamagedWorkError as error:
@@ -70,8 +70,6 @@ def _attempt(
     """Of the tables over one base, which come last."""
     base, present = wanted[-1].base, set(directory.listed())
     keys = [key for key in wanted if key.base == base and key not in present]
-    if not keys:
-        return
     require_memory(estimate_tables(keys, runner.threads), runner.memory)
     slices = [key.slice for key in wanted if key.base == base or key.slice.pieces <= base]
     missing = {key.slice for key in keys}

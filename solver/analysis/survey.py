@@ -18,9 +18,10 @@ from solver.analysis.survey_file import open_survey_file
 from solver.analysis.surveyed import Surveyed
 from solver.ballots.api import Ballot, list_ballots
 from solver.probe.database import Database, blocks_of
+from solver.questions import SIDES, sides_asked
 from solver.result import Result
 from solver.search.api import MIN_MEMORY, load_kernels, prove
-from solver.search.budgets import SIDES, require_nodes, search_memory, sides_asked
+from solver.search.budgets import require_nodes, search_memory
 from solver.search.coverage import Coverage
 from solver.search.opinion import Opinion, opinion_of
 from solver.value import Value

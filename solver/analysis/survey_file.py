@@ -15,8 +15,8 @@ from dbgen.store.files import naming, sync
 from solver.analysis.surveyed import Surveyed
 from solver.ballots.decks import ballots_of
 from solver.ballots.openings import DECKS
+from solver.questions import SIDES
 from solver.result import Result
-from solver.search.budgets import SIDES
 from solver.search.opinion import Opinion
 
 FORMAT, VERSION = "crownhead survey", 1

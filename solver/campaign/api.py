@@ -23,7 +23,8 @@ from solver.campaign.tree import Node, Tree
 from solver.given import PositionLike, as_position
 from solver.notation.text import Source
 from solver.position import Move, Position
-from solver.search.budgets import SIDES, describe_remaining, require_nodes, require_time, sides_asked
+from solver.questions import SIDES, describe_remaining, sides_asked
+from solver.search.budgets import require_nodes, require_time
 
 if TYPE_CHECKING:
     from solver.campaign.pool import Pool

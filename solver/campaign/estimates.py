@@ -3,7 +3,7 @@
 from collections.abc import Container, Iterable
 
 from solver.campaign.tree import HOLDS, WINS, Node
-from solver.search.budgets import SIDES as SIDE_NAMES
+from solver.questions import SIDES as SIDE_NAMES
 
 THRESHOLDS = (0.25, 0.5, 0.7, 0.85, 0.95)
 """A score from a threshold up counts as a likely win. Beyond the last, only proofs count."""

@@ -14,7 +14,7 @@ from solver.cli.output import printable
 from solver.cli.proving import describe, half_of_memory, require_writable, warn_without_tables
 from solver.cli.status import ANSWERED
 from solver.position import Position
-from solver.search.budgets import describe_remaining
+from solver.questions import describe_remaining
 
 if TYPE_CHECKING:
     from solver.campaign.api import Campaign

@@ -28,8 +28,8 @@ from solver.cli.proving import LEAST_TO_SHARE, describe, half_of_memory, require
 from solver.cli.signals import stopping_on_interrupt
 from solver.cli.status import ANSWERED
 from solver.position import Move, Position, after
+from solver.questions import SIDES, describe_remaining
 from solver.result import Result
-from solver.search.budgets import SIDES, describe_remaining
 
 if TYPE_CHECKING:
     from solver.probe.database import Database

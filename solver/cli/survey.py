@@ -21,8 +21,8 @@ from solver.cli.output import printable
 from solver.cli.proving import warn_without_tables
 from solver.cli.status import ANSWERED
 from solver.errors import quoted
+from solver.questions import SIDES, describe_remaining
 from solver.result import Result
-from solver.search.budgets import SIDES, describe_remaining, search_memory
 
 if TYPE_CHECKING:
     from solver.analysis.surveyed import Surveyed
@@ -47,6 +47,8 @@ def register(commands: Commands) -> None:
 
 
 def _survey(arguments: Namespace) -> int:
+    from solver.search.budgets import search_memory
+
     deck = deck_named(arguments.deck)
     ballots = list_ballots(deck, outside=True) if arguments.numbers is None else _numbered(deck, arguments.numbers)
     path = arguments.results or f"survey-{deck}.jsonl"

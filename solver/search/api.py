@@ -14,9 +14,10 @@ from dbgen.units import format_size
 from solver.given import PositionLike, as_position
 from solver.position import Position, in_movers_frame
 from solver.probe.database import Database, blocks_of
+from solver.questions import SIDES, describe_remaining, sides_asked
 from solver.result import Result
 from solver.search.attempt import Attempt
-from solver.search.budgets import SIDES, describe_remaining, require_nodes, require_time, search_memory, sides_asked
+from solver.search.budgets import require_nodes, require_time, search_memory
 from solver.search.costs import Appraiser
 from solver.search.coverage import Coverage
 from solver.search.crew import Crew

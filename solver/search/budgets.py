@@ -1,6 +1,4 @@
-"""The time, memory and nodes that a caller allows, and the side that it asks about. Nothing here is compiled."""
-
-from collections.abc import Mapping
+"""The time, memory and nodes that a caller allows. Nothing here is compiled."""
 
 from dbgen.errors import InputError
 from dbgen.machine import free_memory
@@ -8,7 +6,6 @@ from dbgen.units import parse_size
 
 # A command gives the block cache as much again.
 _SHARE_OF_FREE_MEMORY = 0.3
-SIDES = "black", "white"
 
 
 def search_memory(memory: int | str | None) -> int:
@@ -23,14 +20,3 @@ def require_time(seconds: float) -> None:
 def require_nodes(nodes: int | None) -> None:
     if nodes is not None and not (isinstance(nodes, int) and nodes > 0):
         raise InputError(f"the nodes must be a positive whole number, not {nodes}")
-
-
-def sides_asked(holds: str | None) -> tuple[str, ...]:
-    if holds not in (None, *SIDES):
-        raise InputError(f"the side that holds must be {' or '.join(SIDES)}, not {holds!r}")
-    return SIDES if holds is None else (holds,)
-
-
-def describe_remaining(remaining: Mapping[str, float]) -> str:
-    """Such as `about 3.1e+05 for black`."""
-    return ", ".join(f"about {cost:.2g} for {side}" for side, cost in remaining.items())

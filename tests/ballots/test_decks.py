@@ -9,6 +9,8 @@ from collections import Counter
 from contextlib import suppress
 from functools import reduce
 
+import hashlib
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -127,3 +129,19 @@ def test_listing_loads_no_numba():
     words = [sys.executable, "-X", "importtime", "-m", "solver", "ballots", "two-move", "--pdn"]
     process = subprocess.run(words, cwd=ROOT, capture_output=True, text=True, check=True, timeout=600)
     assert "solver.ballots" in process.stderr and "numba" not in process.stderr
+
+
+def test_what_is_proved_is_the_table_of_results_and_its_certificates(cli):
+    results = {row["fen"]: row for row in rows("opening_results")}
+    listed = [json.loads(line) for line in cli("ballots", "three-move", "--all", "--json").out.splitlines()]
+    assert len(listed) == 216
+    assert {each["fen"]: each["proved"] for each in listed if each["proved"]} == {
+        fen: row["result"] for fen, row in results.items()
+    }
+    for fen, row in results.items():
+        path = ROOT / "data" / "openings" / f"{row['ballot'].replace(':', '-')}.proof"
+        certificate = solver.Certificate.load(path)
+        assert hashlib.sha256(path.read_bytes()).hexdigest() == row["sha256"]
+        assert (certificate.position.fen, certificate.claim) == (fen, row["result"])
+        assert solver.find_ballot(row["ballot"]).proved is certificate.claim
+        assert f"proved {row['result']}" in cli("ballots", row["ballot"]).out

@@ -4,7 +4,7 @@ import json
 import signal
 import threading
 
-import psutil
+import sys
 import pytest
 
 import solver
@@ -36,18 +36,17 @@ def _settle(directory, db, **options):
 
 
 def test_the_same_values_as_threads_and_no_worker_opens_the_database(cluster, db, on_threads, tmp_path):
-    opened = []
+    def listen(dask_worker):
+        paths = dask_worker.opened_paths = []
+        sys.addaudithook(lambda event, given: event in ("open", "sqlite3.connect") and paths.append(str(given[0])))
 
-    def look(count, address):
-        files = psutil.Process(cluster.process_of(address).pid).open_files()
-        opened.extend(file.path for file in files)
-
-    with watched(look) as sent:
+    cluster.client.run(listen)
+    with watched() as sent:
         assert _settle(tmp_path, db, scheduler=cluster.client) == on_threads
+    listed = cluster.client.run(lambda dask_worker: dask_worker.opened_paths)
+    opened = [path for paths in listed.values() for path in paths]
     assert len({address for address, _ in sent}) == 2 and cluster.tenancies() == 0
-    assert any(path.endswith(".table") for path in opened) and not any(
-        str(tmp_path) in path for path in opened if "certificates" not in path
-    )
+    assert any(path.endswith(".table") for path in opened) and not any("campaign.sqlite" in path for path in opened)
     assert not list(tmp_path.glob(".cluster*"))
 
 

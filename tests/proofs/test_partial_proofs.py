@@ -161,6 +161,13 @@ def test_what_remains_is_shown_as_an_estimate(cli, partial_tables):
     assert "for white" in line and "black" not in line and "estimate" in line
 
 
+def test_a_fen_will_do_for_a_position(partial_db):
+    certificate = solver.prove(AHEAD, partial_db, holds="black", nodes=1, **ALONE).certificate
+    assert solver.check(certificate, partial_db, position=AHEAD) is certificate
+    for picture in (solver.board_text, solver.board_svg):
+        assert picture(AHEAD) == picture(Position.from_fen(AHEAD))
+
+
 @pytest.mark.parametrize("arguments", [("--holds", "stronger"), ("--nodes", 0), ("--nodes", "many")], ids=str)
 def test_bad_questions_are_refused(cli, tables, arguments):
     assert cli("prove", LEVEL, *arguments, "--db", tables).status == 2

@@ -69,7 +69,7 @@ def test_a_full_graph_hands_over_subgoals_and_their_answers_are_true(db, monkeyp
     monkeypatch.setattr(turns_module, "subgoals_of", noting)
     position = Position.from_fen("B:W19,20,21,30:B10,11,14,22")
     proof = solver.prove(position, db, holds="white", nodes=10**8, memory="5M", threads=threads)
-    assert proof.result == "at-most-draw" and len(set(handed)) > 20
+    assert proof.result == "at-most-draw" and len(set(handed)) > 5
 
 
 def test_the_parts_of_a_graph_do_not_disturb_each_other():

@@ -83,3 +83,9 @@ def test_a_working_file_is_whole_only_to_its_last_byte(tmp_path, kings):
         path.write_bytes(spoilt)
         workspace.discard_damaged()
         assert not os.path.exists(path)
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
+def test_a_full_device_is_named(cli, tables):
+    outcome = cli("sample", "1m0k-1m0k", "--count", 10, "-o", "/dev/full", "--db", tables)
+    assert outcome.status == 1 and "/dev/full" in outcome.err

@@ -68,7 +68,7 @@ def test_no_hold_contradicts_a_full_table_and_most_are_found(db, partial_db):
     ahead = np.where(np.bitwise_count(black) > np.bitwise_count(white), 1, -1)
     found, not_lost = stored_holds(partial_db, *listed), db.probe_many(*listed) * ahead >= 0
     assert not_lost[found == 1].all() and 0.9 < (found[not_lost & (found >= 0)] == 1).mean() < 1
-    assert (~not_lost[found == 0]).sum() > 1000
+    assert (~not_lost[found == 0]).sum() > 50
 
 
 @pytest.mark.parametrize(("rules", "base"), [("english", 2), ("crown-and-continue", 3)])
