@@ -17,6 +17,7 @@ from benchmarks.measure import CROWNHEAD, show
 from dbgen.index.partial import TableKey
 from dbgen.machine import free_memory
 from dbgen.units import parse_seconds
+from solver.questions import describe_remaining
 
 ROOT = Path(__file__).parents[1]
 RESULTS, CERTIFICATES = ROOT / "data" / "opening_results.csv", ROOT / "data" / "openings"
@@ -30,17 +31,20 @@ def main() -> None:
     parser.add_argument("--each", default="30m", help="the most for one opening")
     parser.add_argument("--memory", default="20G")
     parser.add_argument("--threads", default="2")
-    parser.add_argument("--ballot", action="append", help="these, in this order")
+    parser.add_argument("--ballot", action="append", help="only these")
+    parser.add_argument("--nodes", type=int, default=1_000_000, help="for each opening, to rank them")
     arguments = parser.parse_args()
     deadline, done = time.monotonic() + arguments.time, {row["fen"] for row in rows(RESULTS.name)}
-    ballots = list(map(solver.find_ballot, arguments.ballot or ())) or _cheapest_first(arguments.directory)
+    lost = [ballot for ballot in solver.list_ballots("three-move", outside=True) if ballot.status == "outside"]
+    chosen = list(map(solver.find_ballot, arguments.ballot or ())) or lost
+    questions = _cheapest_first([ballot for ballot in chosen if ballot.position.fen not in done], arguments)
     CERTIFICATES.mkdir(exist_ok=True)
-    for ballot in (each for each in ballots if each.position.fen not in done):
+    for ballot, side in questions:
         if (left := int(deadline - time.monotonic())) <= 0:
             break
         allowed = arguments.each if parse_seconds(arguments.each) <= left else f"{left}s"
         options = "--time", allowed, "--memory", arguments.memory, "--threads", arguments.threads
-        words = "prove", "--ballot", str(ballot), "--holds", "white", *options
+        words = "prove", "--ballot", str(ballot), "--holds", side, *options
         path = CERTIFICATES / f"{ballot.deck}-{ballot.number}.proof"
         proof = _run(*words, "--certificate", path, "--db", arguments.directory)
         show(str(ballot), f"{proof['result']}; {proof['seconds']:.0f} s, {proof['nodes']:,} nodes")
@@ -49,14 +53,14 @@ def main() -> None:
             _record(ballot, path, checked, " ".join(("crownhead", *words)), proof)
 
 
-def _cheapest_first(directory: Path) -> list[solver.Ballot]:
-    """By the estimate after a short search. In all of them it is Black's second move that gives the man away."""
-    lost = [ballot for ballot in solver.list_ballots("three-move", outside=True) if ballot.status == "outside"]
-    with solver.open_database(directory, cache=free_memory() // 4) as database:
-        surveyed = solver.survey(lost, database, 0.1, holds="white", nodes=1_000_000, progress=True)
-    surveyed.sort(key=lambda each: each.remaining.get("white", 0))
-    show("Cheapest first", " ".join(f"{each.ballot.number}:{each.remaining.get('white', 0):.2g}" for each in surveyed))
-    return [each.ballot for each in surveyed]
+def _cheapest_first(ballots: list[solver.Ballot], arguments: argparse.Namespace) -> list[tuple[solver.Ballot, str]]:
+    """Each with its stronger side, by the work that is left after a short search."""
+    with solver.open_database(arguments.directory, cache=free_memory() // 4) as database:
+        surveyed = solver.survey(ballots, database, 0.5, holds="stronger", nodes=arguments.nodes, progress=True)
+    surveyed.sort(key=lambda each: sum(each.remaining.values()))
+    for each in surveyed:
+        show(f"{each.ballot}, estimated work left", describe_remaining(each.remaining))
+    return [(each.ballot, str(each.holds)) for each in surveyed]
 
 
 def _run(*words: object) -> dict:

@@ -1,6 +1,7 @@
 """The generated decks against the published ones, and the ways to name a ballot."""
 
 import csv
+import hashlib
 import io
 import json
 import subprocess
@@ -8,8 +9,6 @@ import sys
 from collections import Counter
 from contextlib import suppress
 from functools import reduce
-
-import hashlib
 
 import pytest
 from hypothesis import given, settings

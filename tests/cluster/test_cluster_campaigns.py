@@ -2,9 +2,9 @@
 
 import json
 import signal
+import sys
 import threading
 
-import sys
 import pytest
 
 import solver
