@@ -15,6 +15,8 @@ from dbgen.units import format_size
 _FINEST_CELLS = 1 << 20
 _BYTES_A_TASK, _BYTES_AN_INPUT = 2000, 120
 _THREAD_BYTES = ARENA_BYTES + (16 << 20)
+# With all its capacity in use, a large build of partial tables peaked 4% above its memory.
+_SHARE_FOR_PARTIAL_TILES = 0.94
 # A build that solves fewer cells than this takes seconds, and is cheaper to repeat than to save as it goes.
 _CELLS_WORTH_SAVING = 1 << 33
 
@@ -42,6 +44,8 @@ def fit(cut: Cut, plan_for: Callable[[Cut], Plan], memory: int, threads: int) ->
             raise ResourceError(f"this build needs {enough} of memory, and may use {format_size(memory)}")
         plan = finer
     threads, capacity = worker_share(_overhead(plan), plan.largest_task_bytes, memory, threads)
+    if cut.for_partial:
+        capacity = max(int(capacity * _SHARE_FOR_PARTIAL_TILES), plan.largest_task_bytes)
     tiles = [task.tile for task in plan.tasks if isinstance(task, TileTask)]
     everything = sum(tile.bytes for tile in plan.readers) + plan.largest_task_bytes
     spill = everything > capacity or 8 * sum(tile.bytes for tile in tiles) > _CELLS_WORTH_SAVING

@@ -19,8 +19,8 @@ _TABLE_BYTES_A_POSITION = (0.045, 0.022, 0.0034, 0.0002)
 _CPU_SECONDS_A_POSITION = 5.3e-9
 _WORKING_BYTES_A_POSITION = 0.03
 # The same for the partial tables of 9 and 10 pieces, in which no lead is 0.
-_PARTIAL_BYTES_A_POSITION = (0, 0.017, 0.012, 0.001)
-_PARTIAL_CPU_SECONDS_A_POSITION, _PARTIAL_WORKING_BYTES_A_POSITION = 3.3e-9, 0.008
+_PARTIAL_BYTES_A_POSITION = (0, 0.017, 0.0105, 0.006)
+_PARTIAL_CPU_SECONDS_A_POSITION, _PARTIAL_WORKING_BYTES_A_POSITION = 3.5e-9, 0.008
 # Below 8 pieces, a larger share of the working files is there at once.
 _SMALL_BUILD_BYTES_A_POSITION, _SMALL_BUILD_MOST_BYTES = 0.1, 4 << 30
 # A patch cannot be cut. With its scratch and the tiles that it reads, a task takes this for each of its cells.

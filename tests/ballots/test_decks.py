@@ -133,7 +133,7 @@ def test_listing_loads_no_numba():
 def test_what_is_proved_is_the_table_of_results_and_its_certificates(cli):
     results = {row["fen"]: row for row in rows("opening_results")}
     listed = [json.loads(line) for line in cli("ballots", "three-move", "--all", "--json").out.splitlines()]
-    assert len(listed) == 216
+    assert len(listed) == 216 and results
     assert {each["fen"]: each["proved"] for each in listed if each["proved"]} == {
         fen: row["result"] for fen, row in results.items()
     }
