@@ -23,7 +23,7 @@ def passes_checksum(data: Span, size: int, number: int) -> bool:
     for at in range(0, whole, 8):
         word, register = load_bytes(data + at) ^ register, 0
         for byte in range(8):
-            register ^= np.int64(_TERMS[7 - byte, shift_down(word, 8 * byte) & 255])
+            register ^= _TERMS[7 - byte, shift_down(word, 8 * byte) & 255]
     for at in range(whole, size):
-        register = (register >> 8) ^ np.int64(_TERMS[0, (register ^ data[at]) & 255])
+        register = (register >> 8) ^ _TERMS[0, (register ^ data[at]) & 255]
     return size > CHECKSUM_BYTES and register ^ _ONES == SEALED_CRC

@@ -161,7 +161,7 @@ def _bit(lookup: Lookup, table: int, block: int, cell: int, plane: int, planes: 
     """Of one plane; or FAILED or UNCACHED. If the block must be read, `planes` are kept."""
     code = cached_code(lookup.cache, block)
     if code:
-        where = np.int64(_WHERE[code, plane])
+        where = _WHERE[code, plane]
         bit = where if where < _FIRST_PLANE else cached_bit(lookup.cache, 2 * block + where - _FIRST_PLANE, cell)
         if bit != ABSENT:
             return bit
@@ -201,7 +201,7 @@ def _read_bit(lookup: Lookup, table: int, block: int, cell: int, plane: int, pla
     for index in range(PAGE_BLOCKS if is_new_page else 0):
         keep_code(cache, block - number % PAGE_BLOCKS + index, code_on_page(source, index))
     if _WHERE[code, plane] < _FIRST_PLANE:
-        return np.int64(_WHERE[code, plane])
+        return _WHERE[code, plane]
 
     has_two = _WHERE[code, NOT_WON_PLANE] == _SECOND_PLANE
     planes = planes if has_two else plane

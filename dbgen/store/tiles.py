@@ -116,9 +116,21 @@ def _grid(tile: Tile, arena: Arena) -> _Grid:
     rows, columns = tile.waiter.material, tile.mover.material
     placements = arena.take(tile.waiter.rows)
     list_placements(*rows, tile.waiter.first_row, tile.waiter.rows, placements)
-    along = tile.mover.first_row // columns.strip, columns.strip // 32
-    form = tile.plane_runs, tile.base > 0, tile.holder_waits, tile.table.base > 0
-    return _Grid(*columns, *along, rows.pieces, rows.strip, tile.waiter.strips, rows.strips, placements, *form)
+    return _Grid(
+        men=columns.men,
+        kings=columns.kings,
+        first_strip=tile.mover.first_row // columns.strip,
+        width=columns.strip // 32,
+        row_pieces=rows.pieces,
+        height=rows.strip,
+        chunks=tile.waiter.strips,
+        row_strips=rows.strips,
+        placements=placements,
+        plane_runs=tile.plane_runs,
+        one_plane=tile.base > 0,
+        holder_waits=tile.holder_waits,
+        is_partial=tile.table.base > 0,
+    )
 
 
 def _batch(arena: Arena) -> _Batch:

@@ -88,7 +88,8 @@ def _prove(arguments: Namespace) -> int:
         assert opening is not None
         start, moves, _ = opening
         with stopping_on_interrupt() as stop:
-            options = {name: getattr(arguments, name) for name in _SEARCH_OPTIONS} | {"memory": half, "stop": stop}
+            options = {name: getattr(arguments, name) for name in _SEARCH_OPTIONS}
+            options.update(memory=half, stop=stop)
             proof = solver.prove(reduce(after, moves, start), database, arguments.time, progress=True, **options)
             _save_and_print(proof, arguments)
     return ANSWERED

@@ -56,9 +56,8 @@ def _survey(arguments: Namespace) -> int:
     with solver.open_database(arguments.db, rules=arguments.rules, cache=half) as database:
         warn_without_tables(database)
         print(f"Keeping results in {printable(path)}; the same command goes on from them.", file=sys.stderr)
-        limits = {name: getattr(arguments, name) for name in ("threads", "max_pieces", "holds", "nodes")} | {
-            "memory": half
-        }
+        limits = {name: getattr(arguments, name) for name in ("threads", "max_pieces", "holds", "nodes")}
+        limits["memory"] = half
         surveyed = solver.survey(ballots, database, arguments.time, results=path, progress=True, **limits)
     if arguments.json:
         print(*(json.dumps(_record(each)) for each in surveyed), sep="\n")
