@@ -6,8 +6,19 @@ from dbgen.kernel.jit import inline, kernel
 from dbgen.kernel.spans import Span
 from dbgen.kernel.words import popcount, turn
 from dbgen.rules.board import KING_ROW, MAX_PER_SIDE
-from dbgen.rules.moves import captures, must_capture, successor
-from dbgen.store.lookup import FAILED, MISSING, UNCACHED, WIN, Lookup, full_table, score, slice_id, warm
+from dbgen.rules.moves import MAX_MOVES, captures, must_capture, successor
+from dbgen.store.lookup import (
+    FAILED,
+    MISSING,
+    UNCACHED,
+    WIN,
+    Lookup,
+    full_table,
+    score,
+    slice_id,
+    warm_block,
+    warm_cell,
+)
 from dbgen.store.reader import Reader
 
 IMPOSSIBLE = 5
@@ -36,7 +47,7 @@ def score_arrays(
 def _score_part(reader: Reader, arrays: Arrays, scores: np.ndarray) -> None:
     """First all that the cache can answer; then the rest in block order, so that each block is decoded once."""
     answers, order, wanted = Span(scores.view(np.uint8)), np.arange(len(scores)), np.empty(len(scores), np.int64)
-    group = Span(np.empty(4 * _GROUP, np.int64))
+    group = Span(np.empty((4 + 2 * MAX_MOVES) * _GROUP, np.int64))
     _score(reader.lookup, arrays, Span(order), len(order), True, group, answers, Span(wanted))
     order = np.flatnonzero(scores == UNCACHED)
     order = order[np.argsort(wanted[order])]
@@ -66,10 +77,12 @@ def _score(
     """False if a lookup FAILED. A whole group is prepared before any of it is read, so its waits for memory overlap."""
     lookup.mailbox.cached_only = cached_only
     for first in range(0, count, _GROUP):
-        size = min(_GROUP, count - first)
+        size, cells, cell_count = min(_GROUP, count - first), group + 4 * _GROUP, 0
         for at in range(size):
             own, other, kings = _in_movers_frame(arrays, order[first + at])
-            _prepare(lookup, own, other, kings, group + 4 * at)
+            cell_count += _prepare(lookup, own, other, kings, group + 4 * at, cells + 2 * cell_count)
+        for at in range(cell_count):
+            warm_cell(lookup, cells[2 * at], cells[2 * at + 1])
         for at in range(size):
             own, other, kings, sign = group[4 * at], group[4 * at + 1], group[4 * at + 2], group[4 * at + 3]
             if abs(sign) == 1:
@@ -86,9 +99,12 @@ def _score(
 
 
 @inline
-def _prepare(lookup: Lookup, own: int, other: int, kings: int, prepared: Span) -> None:
-    """Leave the position after any captures that offer no choice, then the sign of its score, or why it has none."""
-    sign, moves = 1, lookup.move_lists
+def _prepare(lookup: Lookup, own: int, other: int, kings: int, prepared: Span, cells: Span) -> int:
+    """Leave the position after any captures that offer no choice, then the sign of its score, or why it has none.
+
+    Returns how many pairs of a block and a cell it has listed as likely to be read.
+    """
+    sign, moves, listed = 1, lookup.move_lists, 0
     if not _is_possible(own, other, kings):
         sign = IMPOSSIBLE
     elif own and other and not full_table(lookup, own, other, kings):
@@ -99,7 +115,9 @@ def _prepare(lookup: Lookup, own: int, other: int, kings: int, prepared: Span) -
             count = captures(own, other, kings, lookup.crowned_continues, moves)
             if count == 1:
                 (own, other, kings), sign, count = successor(moves, 0), -sign, 0
-        for index in range(max(count, 1)):
+        listed = max(count, 1)
+        for index in range(listed):
             ahead = successor(moves, index) if count else (own, other, kings)
-            warm(lookup, ahead[0], ahead[1], ahead[2])
+            cells[2 * index], cells[2 * index + 1] = warm_block(lookup, ahead[0], ahead[1], ahead[2])
     prepared[0], prepared[1], prepared[2], prepared[3] = own, other, kings, sign
+    return listed

@@ -22,7 +22,19 @@ from dbgen.store.blocks import (
     read_code,
     refuse_code,
 )
-from dbgen.store.cache import ABSENT, Cache, cached_bit, cached_code, keep_code, keep_plane, warm_bit
+from dbgen.store.cache import (
+    ABSENT,
+    FIRST_HALF,
+    HALF_RUNS,
+    KEYS,
+    Cache,
+    cached_bits,
+    cached_code,
+    keep_code,
+    keep_planes,
+    warm_bits,
+    warm_entries,
+)
 from dbgen.store.codec import HAS_DRAW, HAS_LOSS, HAS_WIN, strip_of
 from dbgen.store.layout import PAGE_BLOCKS
 
@@ -35,20 +47,22 @@ SLICE_IDS = 13**4
 MOST_TABLES = 10_000
 MAX_CAPTURES_IN_A_ROW = 24
 
-_FIRST_PLANE, _SECOND_PLANE = 2, 3
+_ALL_THREE = HAS_WIN | HAS_DRAW | HAS_LOSS
+_VARIES = 2
 
 
-def _locate_planes() -> np.ndarray:
-    """[code, plane]: the bit that all stored cells have, or else where in the payload the plane lies."""
-    found = np.zeros((8, BOTH_PLANES), np.int8)
+def _tabulate_codes() -> tuple[np.ndarray, np.ndarray]:
+    """[code, planes]: the answer that all stored cells share, or _VARIES. [code, cached bits]: the score."""
+    shared, scores = np.zeros((8, BOTH_PLANES + 1), np.int8), np.zeros((8, 4), np.int8)
     for code in range(1, 8):
-        for plane, values in ((LOST_PLANE, HAS_LOSS), (NOT_WON_PLANE, HAS_LOSS | HAS_DRAW)):
-            found[code, plane] = _FIRST_PLANE if code & values and code & ~values else code & values != 0
-    found[HAS_WIN | HAS_DRAW | HAS_LOSS, NOT_WON_PLANE] = _SECOND_PLANE
-    return found
+        values = [value for value, flag in ((WIN, HAS_WIN), (DRAW, HAS_DRAW), (LOSS, HAS_LOSS)) if code & flag]
+        answers = {value == LOSS for value in values}, {value != WIN for value in values}, set(values)
+        shared[code, LOST_PLANE:] = [min(each) if len(each) == 1 else _VARIES for each in answers]
+        scores[code] = [WIN, LOSS, DRAW, LOSS] if code == _ALL_THREE else [values[0], values[-1]] * 2
+    return shared, scores
 
 
-_WHERE = _locate_planes()
+_SHARED, _SCORES = _tabulate_codes()
 
 
 class Listing(Record):
@@ -114,11 +128,7 @@ def stored_score(lookup: Lookup, own: int, other: int, kings: int) -> int:
         lookup.mailbox.wanted = slice_id(own, other, kings)
         return MISSING
     block, cell = _locate(lookup, table, own, other, kings)
-    not_won = _bit(lookup, table, block, cell, NOT_WON_PLANE, BOTH_PLANES)
-    if not_won != 1:
-        return not_won or WIN
-    lost = _bit(lookup, table, block, cell, LOST_PLANE, BOTH_PLANES)
-    return LOSS if lost == 1 else lost
+    return _answer(lookup, table, block, cell, BOTH_PLANES)
 
 
 @inline
@@ -129,7 +139,7 @@ def stored_hold(lookup: Lookup, table: int, position: tuple[int, int, int], for_
     """
     block, cell = _locate(lookup, table, *position)
     plane = LOST_PLANE if for_mover else NOT_WON_PLANE
-    bit = _bit(lookup, table, block, cell, plane, plane)
+    bit = _answer(lookup, table, block, cell, plane)
     return bit if bit > 1 else bit ^ for_mover
 
 
@@ -140,11 +150,17 @@ def proved_hold(lookup: Lookup, table: int, position: tuple[int, int, int]) -> i
 
 
 @inline
-def warm(lookup: Lookup, own: int, other: int, kings: int) -> None:
-    """Ask the processor for the memory that `stored_score` will read."""
+def warm_block(lookup: Lookup, own: int, other: int, kings: int) -> tuple[int, int]:
+    """Ask the processor for what `stored_score` will read first. Returns the block and cell, for `warm_cell`."""
     block, cell = _locate(lookup, full_table(lookup, own, other, kings), own, other, kings)
-    warm_bit(lookup.cache, 2 * block, cell)
-    warm_bit(lookup.cache, 2 * block + 1, cell)
+    warm_entries(lookup.cache, block)
+    return block, cell
+
+
+@inline
+def warm_cell(lookup: Lookup, block: int, cell: int) -> None:
+    """And for the rest, once that has come."""
+    warm_bits(lookup.cache, *_place_of(block, cell, cached_code(lookup.cache, block), BOTH_PLANES))
 
 
 @inline
@@ -157,18 +173,29 @@ def _locate(lookup: Lookup, table: int, own: int, other: int, kings: int) -> tup
 
 
 @inline
-def _bit(lookup: Lookup, table: int, block: int, cell: int, plane: int, planes: int) -> int:
-    """Of one plane; or FAILED or UNCACHED. If the block must be read, `planes` are kept."""
+def _place_of(block: int, cell: int, code: int, planes: int) -> tuple[int, int]:
+    """The key and the run in the cache. A block with two values has one plane, which answers every question."""
+    run, has_two = cell >> 5, (code + 1) >> 3  # with no branch, as codes come at random
+    if planes == BOTH_PLANES:
+        return KEYS * block + has_two * (FIRST_HALF + run // HALF_RUNS), (run << has_two) % (2 * HALF_RUNS)
+    return KEYS * block + has_two * (planes == NOT_WON_PLANE), run
+
+
+@inline
+def _answer(lookup: Lookup, table: int, block: int, cell: int, planes: int) -> int:
+    """The cell's bit in one plane, or its score by both; or FAILED or UNCACHED."""
     code = cached_code(lookup.cache, block)
     if code:
-        where = _WHERE[code, plane]
-        bit = where if where < _FIRST_PLANE else cached_bit(lookup.cache, 2 * block + where - _FIRST_PLANE, cell)
-        if bit != ABSENT:
-            return bit
+        if _SHARED[code, planes] != _VARIES:
+            return _SHARED[code, planes]
+        key, run = _place_of(block, cell, code, planes)
+        bits = cached_bits(lookup.cache, key, run, cell & 31)
+        if bits != ABSENT:
+            return _SCORES[code, bits] if planes == BOTH_PLANES else bits & 1
     if lookup.mailbox.cached_only:
         lookup.mailbox.wanted = block
         return UNCACHED
-    return _read_bit(lookup, table, block, cell, plane, planes)
+    return _read_answer(lookup, table, block, cell, planes)
 
 
 @inline
@@ -186,7 +213,7 @@ def _file_of(lookup: Lookup, table: int) -> int:
 
 
 @routine
-def _read_bit(lookup: Lookup, table: int, block: int, cell: int, plane: int, planes: int) -> int:
+def _read_answer(lookup: Lookup, table: int, block: int, cell: int, planes: int) -> int:
     cache, source, listing = lookup.cache, lookup.source, lookup.listings + table
     lookup.mailbox.misses += 1
     file, number = _file_of(lookup, table), block - listing.first_block
@@ -200,19 +227,20 @@ def _read_bit(lookup: Lookup, table: int, block: int, cell: int, plane: int, pla
     is_new_page = not cached_code(cache, block)
     for index in range(PAGE_BLOCKS if is_new_page else 0):
         keep_code(cache, block - number % PAGE_BLOCKS + index, code_on_page(source, index))
-    if _WHERE[code, plane] < _FIRST_PLANE:
-        return _WHERE[code, plane]
+    if _SHARED[code, planes] != _VARIES:
+        return _SHARED[code, planes]
 
-    has_two = _WHERE[code, NOT_WON_PLANE] == _SECOND_PLANE
-    planes = planes if has_two else plane
-    if read_block(source, file, number, listing.row_strips, planes, is_new_page) == FAULT:
+    decoded = planes if code == _ALL_THREE else LOST_PLANE if code & HAS_LOSS else NOT_WON_PLANE
+    if read_block(source, file, number, listing.row_strips, decoded, is_new_page) == FAULT:
         lookup.mailbox.failed_table = table
         return FAILED
-    for each in (LOST_PLANE, NOT_WON_PLANE):
-        if planes & each:
-            key = 2 * block + (has_two and each == NOT_WON_PLANE)
-            keep_plane(cache, key, code, source.lost if each == LOST_PLANE else source.not_won, source.cursor.runs)
-    return ((source.lost if plane == LOST_PLANE else source.not_won)[cell >> 5] >> (cell & 31)) & 1
+    first, second = source.lost if decoded & LOST_PLANE else source.not_won, source.not_won
+    runs, key = source.cursor.runs, _place_of(block, 0, code, planes)[0]
+    step = min(runs, HALF_RUNS) if decoded == BOTH_PLANES else runs
+    for part in range(runs // step):
+        keep_planes(cache, key + part, code, first + part * step, second + part * step, step)
+    bit, next_bit = (first[cell >> 5] >> (cell & 31)) & 1, (second[cell >> 5] >> (cell & 31)) & 1
+    return _SCORES[code, bit + 2 * next_bit] if planes == BOTH_PLANES else bit
 
 
 @routine
