@@ -1,13 +1,11 @@
 """What a proof can establish."""
 
-import operator
 from collections.abc import Callable
-from enum import StrEnum
 
-from solver.value import Value
+from solver.value import Ranked, Value
 
 
-class Result(StrEnum):
+class Result(Ranked):
     """For the side to move. The first three equal the `Value` of the same name.
 
     Ordered by the least that the side is sure of, and then by the most that it may get.
@@ -31,18 +29,6 @@ class Result(StrEnum):
         if self is Result.AT_MOST_DRAW:
             return value is not Value.WIN
         return self.exact in (None, value)
-
-    def __lt__(self, other: str) -> bool:
-        return self._compare(operator.lt, other)
-
-    def __le__(self, other: str) -> bool:
-        return self._compare(operator.le, other)
-
-    def __gt__(self, other: str) -> bool:
-        return self._compare(operator.gt, other)
-
-    def __ge__(self, other: str) -> bool:
-        return self._compare(operator.ge, other)
 
     def _compare(self, relation: Callable[[tuple[Value, Value], tuple[Value, Value]], bool], other: str) -> bool:
         if other not in list(Result):

@@ -3,9 +3,30 @@
 import operator
 from collections.abc import Callable
 from enum import StrEnum
+from typing import Any
 
 
-class Value(StrEnum):
+class Ranked(StrEnum):
+    """Names that are ordered by what they mean."""
+
+    # All four are needed: `str` supplies its own, which go by the alphabet.
+    def __lt__(self, other: str) -> bool:
+        return self._compare(operator.lt, other)
+
+    def __le__(self, other: str) -> bool:
+        return self._compare(operator.le, other)
+
+    def __gt__(self, other: str) -> bool:
+        return self._compare(operator.gt, other)
+
+    def __ge__(self, other: str) -> bool:
+        return self._compare(operator.ge, other)
+
+    def _compare(self, relation: Callable[[Any, Any], bool], other: str) -> bool:
+        raise NotImplementedError
+
+
+class Value(Ranked):
     """The outcome of perfect play, always for the side to move. Ordered as loss < draw < win."""
 
     WIN = "win"
@@ -26,19 +47,6 @@ class Value(StrEnum):
     def opposite(self) -> "Value":
         """The same outcome for the other side."""
         return _BY_SCORE[-self.score]
-
-    # All four are needed: `str` supplies its own, which go by the alphabet.
-    def __lt__(self, other: str) -> bool:
-        return self._compare(operator.lt, other)
-
-    def __le__(self, other: str) -> bool:
-        return self._compare(operator.le, other)
-
-    def __gt__(self, other: str) -> bool:
-        return self._compare(operator.gt, other)
-
-    def __ge__(self, other: str) -> bool:
-        return self._compare(operator.ge, other)
 
     def _compare(self, relation: Callable[[int, int], bool], other: str) -> bool:
         """A value equals its name, so the name ranks with it."""
