@@ -20,8 +20,8 @@ _TABLE_BYTES_A_POSITION = (0.03, 0.016, 0.0017, 0.0003)
 _WORKING_BYTES_A_POSITION = 0.016
 _CPU_SECONDS_A_POSITION = 5.3e-9  # on the slower of the machines measured
 # The same for the partial tables of 9 and 10 pieces, in which no lead is 0.
-_PARTIAL_BYTES_A_POSITION = (0, 0.017, 0.0105, 0.006)
-_PARTIAL_CPU_SECONDS_A_POSITION, _PARTIAL_WORKING_BYTES_A_POSITION = 3.5e-9, 0.008
+_PARTIAL_BYTES_A_POSITION = (0, 0.0116, 0.005, 0.0019)
+_PARTIAL_CPU_SECONDS_A_POSITION, _PARTIAL_WORKING_BYTES_A_POSITION = 3.5e-9, 0.015
 # Below 8 pieces, a larger share of the working files is there at once.
 _SMALL_BUILD_BYTES_A_POSITION, _SMALL_BUILD_MOST_BYTES = 0.1, 4 << 30
 # Of the working files, what a thrifty build needs.
