@@ -29,6 +29,9 @@ _SATURATION = 128.0
 _BORROWING, _CROWDING = 2.5, 4.0
 # Added to the cost of a win, so that one which only circles stops looking cheap: by any move, and by one with no tip.
 _PLY, _NO_WORK = 0.1, 4.0
+# An estimate is lower the less it has been searched, so a large proof would move from one defence to the next, and lose
+# its work each time. A move therefore counts as so much cheaper for each doubling of its effort beyond the least.
+_COMMITMENT, _LEAST_COMMITTED_EFFORT = 0.4, 2048
 _FAR = 1000.0
 
 
@@ -57,14 +60,20 @@ def _back_up_defence(table: Transpositions, graph: Graph, index: int, tracing: b
             rank = max(rank, numbers)
         else:
             dearest_win, win_work = max(dearest_win, win_cost(numbers)), win_work + exp2(win_cost(numbers))
-            if hold_cost(numbers) < cheapest:
-                best, cheapest = children[number], hold_cost(numbers)
+            cost = hold_cost(numbers) - _commitment((graph.nodes + children[number]).effort)
+            if cost < cheapest:
+                best, cheapest = children[number], cost
     if best == NO_NODE:
         settle(table, node, one_ply_earlier(rank))
         return NO_NODE
     hold = _need(graph, index, best, tracing)
     node.numbers = open_numbers(hold, combined_cost(dearest_win, win_work, _SATURATION))
     return best if _may_enter(graph, index, best, looks_won(node.numbers)) else NO_NODE
+
+
+@inline
+def _commitment(effort: int) -> float:
+    return _COMMITMENT * log2(max(effort / _LEAST_COMMITTED_EFFORT, 1.0))
 
 
 @inline

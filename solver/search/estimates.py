@@ -7,7 +7,7 @@ from dbgen.kernel.jit import kernel
 from dbgen.reading import Reader
 from solver.search.leaves import OPTIMISM, Oracle, leaf_numbers
 from solver.search.numbers import HELD, LOOKUP_FAILED, UNKNOWN, hold_cost, win_cost
-from solver.search.transpositions import ABSENT, Transpositions, effort_at, find, key_of, numbers_at
+from solver.search.transpositions import Transpositions, key_of, recall_with_effort
 
 
 class Costs(NamedTuple):
@@ -35,8 +35,7 @@ def estimate_costs(
 def _recall_costs(
     oracle: Oracle, table: Transpositions, position: tuple[int, int, int], defending: bool
 ) -> tuple[int, int, float, float]:
-    place = find(table, key_of(position, defending))
-    numbers, effort = (UNKNOWN, 0) if place == ABSENT else (numbers_at(table, place), effort_at(table, place))
+    numbers, effort = recall_with_effort(table, key_of(position, defending))
     if numbers == UNKNOWN:
         numbers = leaf_numbers(oracle, position, defending)
     return numbers, effort, hold_cost(numbers), win_cost(numbers)

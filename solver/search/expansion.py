@@ -5,9 +5,9 @@ from dbgen.kernel.shared import begin_stores, prefetch
 from dbgen.rules.moves import must_capture, successor, successors
 from solver.search.graph import NO_NODE, Graph, Node, add_node, find_node, home_of, position_of, reserve
 from solver.search.leaves import hasty_numbers, known_numbers, when_mover_loses
-from solver.search.numbers import LOOKUP_FAILED, UNKNOWN, one_ply_earlier, succeeds
+from solver.search.numbers import LOOKUP_FAILED, UNKNOWN, is_open, one_ply_earlier, succeeds
 from solver.search.searcher import Child, Searcher
-from solver.search.transpositions import Transpositions, bucket_of, key_of, recall, record
+from solver.search.transpositions import Transpositions, bucket_of, key_of, recall_with_effort, record
 
 # Outcomes, beside LOOKUP_FAILED.
 EXPANDED, NO_ROOM = 1, 0
@@ -42,7 +42,10 @@ def expand(searcher: Searcher, table: Transpositions, graph: Graph, tip: Node) -
             if must_capture(*position) != forcing:
                 continue
             child.index = find_node(graph, child.key, position, not defending)
-            child.numbers = recall(table, child.key) if child.index == NO_NODE else (graph.nodes + child.index).numbers
+            if child.index == NO_NODE:
+                child.numbers, child.effort = recall_with_effort(table, child.key)
+            else:
+                child.numbers = (graph.nodes + child.index).numbers
             if child.numbers == UNKNOWN:
                 child.numbers = hasty_numbers(oracle, position, not defending)
             if child.numbers == LOOKUP_FAILED:
@@ -76,6 +79,8 @@ def _link(searcher: Searcher, graph: Graph, tip: Node, first: int, end: int) -> 
         if _matters(child, tip.defending):
             if child.index == NO_NODE:
                 child.index = add_node(graph, fresh, child.key, position, not tip.defending, child.numbers)
+                # What earlier graphs spent on it keeps the defender to its choice.
+                (graph.nodes + fresh).effort = child.effort * is_open(child.numbers)
                 fresh += 1
             links += 1
             links[0] = child.index

@@ -34,7 +34,7 @@ from solver.search.numbers import (
 
 # The network's costs are taken at this share. Then a move that has not been tried looks better than one that has, so
 # the search compares more moves, and finds smaller proofs in fewer nodes.
-OPTIMISM = 0.5
+OPTIMISM = 0.8
 # Beyond this score, a hasty search guesses rather than wait for a block.
 _FOREGONE, _LIKELY_COST, _UNLIKELY_COST = 0.55, 1.0, 40.0
 

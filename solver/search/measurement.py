@@ -14,7 +14,7 @@ from solver.evaluation.samples import new_samples, quiet_among
 from solver.search.coverage import Coverage
 from solver.search.graph import Graph, Node, children_of
 from solver.search.leaves import OPTIMISM
-from solver.search.numbers import combined_cost, exp2, is_open, log2, own_cost, succeeds
+from solver.search.numbers import HELD, combined_cost, exp2, is_open, log2, own_cost, succeeds
 
 # No proof's cost exceeds this, however it circles, so the network can tell a fortress from a loss.
 _SATURATION = 36.0
@@ -37,9 +37,9 @@ def samples_of(graph: Graph, coverage: Coverage, generator: np.random.Generator,
     measured = Measured.zeros(len(nodes))
     _measure(graph, len(nodes), measured)
     costs = measured.as_array
-    kept = np.flatnonzero(
-        (nodes["numbers"] != 0) & (generator.random(len(nodes)) * _EFFORT_ALWAYS_KEPT < nodes["effort"])
-    )
+    # An open tip may have the effort of an earlier graph, but nothing below it to measure.
+    is_measured = (nodes["numbers"] != 0) & ((nodes["numbers"] <= HELD) | (nodes["children"] != 0))
+    kept = np.flatnonzero(is_measured & (generator.random(len(nodes)) * _EFFORT_ALWAYS_KEPT < nodes["effort"]))
     kept = generator.choice(kept, most, replace=False) if len(kept) > most else kept
     samples, nodes = new_samples(len(kept)), nodes[kept]
     for field in ("own", "other", "kings", "defending"):

@@ -23,6 +23,7 @@ class Child(Record):
     key: int
     index: int
     numbers: int
+    effort: int  # in the transposition table
 
 
 class Step(Record):

@@ -88,6 +88,12 @@ def recall(table: Transpositions, key: int) -> int:
 
 
 @inline
+def recall_with_effort(table: Transpositions, key: int) -> tuple[int, int]:
+    place = find(table, key)
+    return (UNKNOWN, 0) if place == ABSENT else (numbers_at(table, place), effort_at(table, place))
+
+
+@inline
 def overwrite(table: Transpositions, place: int, numbers: int, effort: int) -> None:
     atomic_store(table.entries + 2 * place + 1, numbers | (min(effort, MOST_EFFORT) << 32))
 

@@ -8,6 +8,7 @@ import pytest
 
 import solver
 from benchmarks.endings import played_cases, random_cases
+from dbgen.kernel.jit import kernel
 from solver import Position, Value
 from solver.evaluation.costs import NEVER
 from solver.evaluation.weights import cost_weights
@@ -15,10 +16,12 @@ from solver.position import in_movers_frame
 from solver.probe.database import blocks_of
 from solver.search import learning, scheduling
 from solver.search.allocation import OwnMemory, SharedMemory
+from solver.search.backup import back_up
 from solver.search.best_first import add_root
 from solver.search.coverage import Coverage
-from solver.search.graph import Graph, spread
+from solver.search.graph import Graph, add_node, reserve, spread
 from solver.search.measurement import samples_of
+from solver.search.numbers import open_numbers
 from solver.search.prover import Prover
 from solver.search.scheduling import Scheduler
 from solver.search.threads import Budget, Threads
@@ -76,8 +79,36 @@ def test_a_full_graph_hands_over_subgoals_and_their_answers_are_true(db, monkeyp
         return subgoals
 
     monkeypatch.setattr(scheduling, "subgoals_of", noting)
-    holds, _ = _search(db, LARGE, False, 5, nodes=10**8, threads=threads, memory=0)
+    holds, _ = _search(db, LARGE, False, 4, nodes=10**8, threads=threads, memory=0)
     assert holds is True and len(set(handed)) > 5
+
+
+@kernel
+def _defence(table, graph, costs, effort):
+    """Which of two replies it takes, if only the second has been searched."""
+    root = add_root(graph, table, (1, 2, 0), True)
+    first, link = reserve(graph, 2, 2)
+    (graph.nodes + root).children, graph.links[link] = link, 2
+    for number in range(2):
+        position, numbers = (4, 8 << number, 0), open_numbers(costs[number], 60.0)
+        graph.links[link + 1 + number] = add_node(graph, first + number, number + 1, position, False, numbers)
+    (graph.nodes + (first + 1)).effort = effort
+    return back_up(table, graph, root, False) - first
+
+
+@pytest.mark.parametrize(("cost", "effort", "chosen"), [(21.0, 100, 0), (21.0, 10**6, 1), (30.0, 10**6, 0)])
+def test_the_defender_keeps_to_a_move_that_has_had_much_work_unless_it_is_far_dearer(cost, effort, chosen):
+    assert _defence(Transpositions.new(0), Graph.new(0), (20.0, cost), effort) == chosen
+
+
+def test_a_fresh_graph_knows_what_the_last_one_spent(db):
+    own, shared, efforts = OwnMemory(64 << 20), SharedMemory(64 << 20, 1), []
+    for nodes in (20_000, 50):
+        own.graph.clear()
+        with closing(Threads(blocks_of(db), Coverage.full(4), cost_weights(), 1, Budget(math.inf, nodes))) as team:
+            assert Scheduler(team, shared, own).take_turn(in_movers_frame(OPENING), True) is None
+        efforts.append(own.graph.used_nodes["effort"][2:].max())
+    assert efforts[1] >= efforts[0] > 500
 
 
 def test_the_parts_of_a_graph_do_not_disturb_each_other():

@@ -9,7 +9,7 @@ from dbgen.reading import Reader
 from solver.evaluation.network import Weights
 from solver.search.coverage import Coverage
 from solver.search.graph import Graph
-from solver.search.leaves import Oracle
+from solver.search.leaves import OPTIMISM, Oracle
 from solver.search.measurement import samples_of
 from solver.search.numbers import HELD, LOOKUP_FAILED, costs_of
 from solver.search.searcher import Searcher
@@ -18,7 +18,7 @@ from solver.search.transpositions import Transpositions
 
 # Each root looks cheaper than the last by this cost. Chains would otherwise wander for ever among kings, where real
 # proofs do not go.
-_LEAST_STEP = 1.5
+_LEAST_STEP = 3 * OPTIMISM
 _TABLE_BYTES_AN_EXPANSION, _GRAPH_BYTES_AN_EXPANSION = 32, 1024
 
 
