@@ -9,7 +9,7 @@ import numpy as np
 
 from dbgen.support.files import atomic_write
 from dbgen.support.machine import thread_count
-from solver.evaluation.fitting.costs import cost_rounds
+from solver.evaluation.fitting.costs import ROUNDS_A_STAGE, cost_rounds
 from solver.evaluation.fitting.rounds import fit
 from solver.evaluation.fitting.score import score_rounds
 from solver.evaluation.samples import COSTS, SCORES
@@ -29,7 +29,9 @@ def main() -> None:
     parser.add_argument("--db", help="the tables: full and partial ones for the costs, and 6 pieces for the score")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--scale", type=float, default=1, help="of the work in each round")
-    parser.add_argument("--rounds", type=int, default=30, help="for the costs")
+    parser.add_argument(
+        "--rounds", type=int, default=ROUNDS_A_STAGE, help=f"for the costs; best a multiple of {ROUNDS_A_STAGE}"
+    )
     parser.add_argument("--work", type=Path, help="keep each round here, and go on from those that are")
     parser.add_argument("--threads", type=int)
     parser.add_argument("--cache", default=for_reading_proofs(), help="for the tables' blocks")

@@ -26,6 +26,8 @@ _EXPANSIONS = 1200
 # The first rounds are soon outdated, so they are short.
 _SHORT_ROUNDS, _SHORT_SHARE = 8, 0.3
 _RATE, _MOST_ROUNDS_KEPT = 0.003, 24
+# A round's steps see few of the samples that are kept. The last of each so many rounds takes so many times the steps.
+ROUNDS_A_STAGE, _LAST_ROUNDS_STEPS = 40, 10
 _STYLE, _GAME_TABLES = Style(effort=0, random_plies=3, hindsight=0.75), 4
 # The share of the chains for each kind of tables: pieces in the full ones, and whether there are partial ones too.
 _SHARES = {(8, True): 40, (8, False): 10, (7, False): 3, (6, True): 6, (6, False): 28}
@@ -68,7 +70,8 @@ def cost_rounds(blocks: BlockCache, pool: Executor, seed: int, scale: float, cou
     rounds = [Round(guessed_samples, 1, scaled(_STEPS, 0), _RATE)]
     for number in range(1, count):
         kept = min(1 + number // 2, _MOST_ROUNDS_KEPT)
-        rounds.append(Round(partial(measured_samples, number), kept, scaled(_STEPS, number), _RATE))
+        steps = scaled(_STEPS, number) * (1 if (number + 1) % ROUNDS_A_STAGE else _LAST_ROUNDS_STEPS)
+        rounds.append(Round(partial(measured_samples, number), kept, steps, _RATE))
     return rounds
 
 
