@@ -60,7 +60,7 @@ bench-distances: $(READY)
 	$(BIN)/python -m benchmarks.distances
 
 bench-partial: $(READY)
-	$(BIN)/python -m benchmarks.large_build $(LARGE) --pieces 8 --partial 10 --memory 12G
+	$(BIN)/python -m benchmarks.large_build $(LARGE) --pieces 8 --partial 10 --memory 12G --disk 27G
 	$(BIN)/python -m benchmarks.holds $(LARGE)
 
 openings: $(READY)
