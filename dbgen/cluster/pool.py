@@ -295,7 +295,12 @@ class WorkerPool:
         task = partial(lease.perform, self._run, parcel)
         future = self._client.submit(task, key=key, workers=[address], priority=priority, fifo_timeout="1 hour")
         try:
-            return await future
+            # A client fetches its results in shared requests. To cancel one would fail the other tasks in it, and can
+            # fail every later fetch. So the wait is shielded, and it is the release that ends it.
+            (outcome,) = await asyncio.shield(asyncio.gather(future, return_exceptions=True))
+            if isinstance(outcome, BaseException):
+                raise outcome
+            return outcome
         except (KilledWorker, NoValidWorkerError, NoWorkerError):  # the last two under `no-workers-timeout`
             return Lapsed()
         except futures.CancelledError as error:

@@ -1,16 +1,21 @@
 """Whatever befalls a cluster, a build on it ends with the bytes that threads give."""
 
+import asyncio
 import json
 import signal
 from collections import Counter
+from unittest import mock
 
 import pytest
+from distributed import Client
 
 import dbgen
 from dbgen.builder.work.tasks import TileTask
 from dbgen.cluster import lease
+from dbgen.cluster.pool import WorkerPool
 from tests.cluster.support import killing, started, wait_until, watched
 from tests.tables.support import (
+    HANG_SECONDS,
     contents,
     copy_tables,
     flip,
@@ -117,6 +122,30 @@ def test_an_interrupt_stops_the_workers_and_threads_can_go_on(cluster, tables, t
     assert cluster.leases() == 0 and not list(tmp_path.rglob("*.partial"))
     dbgen.build(tmp_path, 4)
     assert contents(tmp_path) == contents(tables, 4) and leftovers(tmp_path) == []
+
+
+def test_an_interrupt_while_a_result_is_fetched_leaves_the_client_working(cluster, tables, tmp_path):
+    """The client's semaphore keeps the request back, as five others under way would."""
+
+    def interrupt_the_fetch(pool):
+        if sent:
+            wait_until(lambda: client._gather_future)
+            raise KeyboardInterrupt
+        return collect(pool)
+
+    collect = WorkerPool.collect
+    with Client(cluster.address, set_as_default=False) as client:
+        client._gather_semaphore = asyncio.Semaphore(0)
+        with (
+            watched() as sent,
+            mock.patch.object(WorkerPool, "collect", interrupt_the_fetch),
+            pytest.raises(KeyboardInterrupt),
+        ):
+            dbgen.build(tmp_path, 2, scheduler=client)
+        client.loop.add_callback(client._gather_semaphore.release)
+        assert client.submit(abs, -3).result(HANG_SECONDS) == 3
+        dbgen.build(tmp_path, 2, scheduler=client)
+    assert contents(tmp_path) == contents(tables, 2)
 
 
 def test_tasks_fit_a_workers_memory_and_a_build_that_cannot_is_refused(cluster, tmp_path):
