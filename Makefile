@@ -6,7 +6,7 @@ LARGE ?= data/tables-8
 KERNEL_TESTS := tests/rules tests/notation/test_position_lists.py tests/campaigns/test_union.py \
 	$(patsubst %,tests/tables/test_%.py,bit_kernels building codec distance_tables malformed_payloads numbering partial_tables probe_many probing recycling small_machines) \
 	$(patsubst %,tests/analysis/test_%.py,distances find samples) \
-	$(patsubst %,tests/proofs/test_%.py,alpha_beta certificates evaluation parts searches)
+	$(patsubst %,tests/proofs/test_%.py,alpha_beta certificates evaluation extraction parts searches)
 
 .PHONY: demo test test-bounds test-installs test-versions test-windows bench bench-7 bench-8 bench-9 bench-distances bench-partial bench-soundness bench-ladder openings bench-cluster clean
 

@@ -12,14 +12,19 @@ from solver.certificate.file import GOALS, Certificate, Goal, Strategy
 from solver.position import Move, Position, after, in_movers_frame
 from solver.result import Result
 from solver.search.allocation import OwnMemory, SharedMemory
-from solver.search.extraction import COMPLETE, OUT_OF_ROOM, Extraction, extract_strategy, main_successor, reopen_all
+from solver.search.extracted import Extraction, begin, next_position
+from solver.search.extraction import COMPLETE, GAP, OUT_OF_ROOM, extract_strategy, main_successor, reopen_all
+from solver.search.numbers import LOOKUP_FAILED
 from solver.search.scheduling import Scheduler
 from solver.search.searcher import Searcher
+from solver.search.subgoals import Subgoal, search_alone
 from solver.search.threads import Threads
 from solver.search.transpositions import forget_wins
 
 _FIRST_PLACES = 1 << 12
 _FAILURES_BEFORE_STARTING_OVER = 12
+# Of the work so far. A gap that takes more is left to the search from the root, on all threads.
+_SHARE_FOR_A_GAP, _LEAST_WORK_ON_A_GAP = 0.01, 2000
 _RESULTS = {frozenset(goals): result for result, goals in (*GOALS.items(), (Result.UNKNOWN, ()))}
 
 
@@ -38,7 +43,7 @@ class Attempt:
     ) -> None:
         self._position, self._root, self._blocks = position, in_movers_frame(position), blocks
         self._threads, self._shared, self._own = threads, shared, own
-        self._scheduler, self._places = Scheduler(threads, shared, own), _FIRST_PLACES
+        self._scheduler = Scheduler(threads, shared, own)
         self._failures: Counter[Goal] = Counter()
         self._proved: dict[Goal, _Proved] = {}
 
@@ -78,52 +83,46 @@ class Attempt:
 
     def _certify(self, goal: Goal) -> bool:
         """False if the search must go on. A proof that is too large for the memory ends the question unproved."""
-        # Proofs have about a tenth as many positions as were generated, and starting small would draw most twice.
-        while 6 * self._places < self._threads.positions and self._enlarge(at_the_graphs_cost=False):
-            pass
-        while True:
-            found = Extraction.new(goal.holding, self._places)
-            (outcome,) = self._threads.run([partial(self._extract, found, goal)])
-            # One that fails is cut short when it is full, and the next should see further.
-            is_cramped = outcome == OUT_OF_ROOM or (
-                outcome != COMPLETE and 3 * found.totals.positions > 2 * found.places
-            )
-            enlarged = is_cramped and self._enlarge()
-            if outcome != OUT_OF_ROOM:
+        found = Extraction.new(goal.holding, _FIRST_PLACES)
+        begin(found, self._root, goal.prover_first)
+        while (outcome := self._threads.run([partial(self._extract, found)])[0]) == OUT_OF_ROOM:
+            kept = sum(each.extraction.places for each in self._proved.values())
+            places = self._own.make_room(2 * found.places, kept)
+            if places <= found.places:
                 break
-            if not enlarged:
-                return True
+            found = found.moved_to(places)
+        if outcome == OUT_OF_ROOM and not found.progress.is_unsupported:
+            return True
         if outcome != COMPLETE:
             self._repair(goal, found)
             return False
         headers = (self._blocks.table(number).header for number in np.flatnonzero(found.tables.array).tolist())
         tables = {str(header.key): f"{header.tally.digest:016x}" for header in headers}
-        strategy = Strategy(found.totals.positions, found.choices.array[: found.totals.choices].tobytes())
+        strategy = Strategy(found.progress.positions, found.choices.array[: found.progress.choices].tobytes())
         proved = {goal: _Proved(found, strategy, tables)}
         if any(self._threads.out_of_time for _ in check_in_steps(self._certificate(proved), self._blocks)):
             return False
         self._proved = self._proved | proved if goal.holding else proved
         return True
 
-    def _enlarge(self, at_the_graphs_cost: bool = True) -> bool:
-        """The extractions to come, if the memory allows."""
-        kept = sum(each.extraction.places for each in self._proved.values())
-        may = self._own.has_room_for(2 * self._places, kept, at_the_graphs_cost)
-        self._places *= 1 + may
-        return may
-
     def _repair(self, goal: Goal, found: Extraction) -> None:
         """The graph would only give the same answer again."""
         self._failures[goal] += 1
         self._own.graph.clear()
-        if found.totals.lowest_reopened:
-            forget_wins(self._shared.table, found.totals.lowest_reopened)
+        if found.progress.lowest_reopened:
+            forget_wins(self._shared.table, found.progress.lowest_reopened)
         elif self._failures[goal] % _FAILURES_BEFORE_STARTING_OVER == 0 and not self._threads.out_of_time:
             reopen_all(self._shared.table, found)
 
-    def _extract(self, found: Extraction, goal: Goal, searcher: Searcher) -> int:
-        table = self._shared.table
-        return extract_strategy(searcher.oracle, table, found, self._root, goal.prover_first, searcher.pause)
+    def _extract(self, found: Extraction, searcher: Searcher) -> int:
+        """Gaps are filled as they are met: to start again would be slow, and the search would evict other entries."""
+        table, graph, oracle = self._shared.table, self._own.graph, searcher.oracle._replace(may_price=False)
+        work = max(_LEAST_WORK_ON_A_GAP, int(_SHARE_FOR_A_GAP * self._threads.work))
+        while (outcome := extract_strategy(oracle, table, found, searcher.pause)) == GAP:
+            graph.clear()
+            if search_alone(searcher, table, graph, Subgoal(next_position(found), True, work)) == LOOKUP_FAILED:
+                return LOOKUP_FAILED
+        return outcome
 
     def _certificate(self, proved: dict[Goal, _Proved]) -> Certificate:
         result = _RESULTS[frozenset(proved)]

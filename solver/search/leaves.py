@@ -52,6 +52,7 @@ class Oracle(NamedTuple):
     lookup: Lookup
     coverage: Coverage
     may_guess: bool  # where a block is not in the cache; the search then depends on what the cache holds
+    may_price: bool  # else all open positions get the same numbers, at once
     cost_network: Network
     score_network: Network
     move_lists: Span
@@ -60,7 +61,7 @@ class Oracle(NamedTuple):
     @classmethod
     def new(cls, lookup: Lookup, coverage: Coverage, weights: Weights, may_guess: bool = False) -> "Oracle":
         scratch = Span.zeros(MAX_CAPTURES_IN_A_ROW * MOVE_LIST_WORDS), Level.zeros(MAX_CAPTURES_IN_A_ROW)
-        return cls(lookup, coverage, may_guess, Network.of(weights), Network.of(score_weights()), *scratch)
+        return cls(lookup, coverage, may_guess, True, Network.of(weights), Network.of(score_weights()), *scratch)
 
 
 @inline
@@ -113,6 +114,8 @@ def _quiet_numbers(oracle: Oracle, position: tuple[int, int, int], defending: bo
         oracle.lookup.mailbox.cached_only = True
     if numbers != UNKNOWN:
         return numbers
+    if not oracle.may_price:
+        return open_numbers(_UNLIKELY_COST, _UNLIKELY_COST)
     tables = oracle.coverage.pieces, oracle.coverage.partial_pieces > 0
     hold, win = predicted_costs(oracle.cost_network, position, defending, tables)
     return open_numbers(OPTIMISM * hold, OPTIMISM * win)

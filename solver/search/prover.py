@@ -21,7 +21,8 @@ from solver.search.allocation import OwnMemory, SharedMemory
 from solver.search.attempt import Attempt
 from solver.search.coverage import Coverage
 from solver.search.estimates import Costs, estimate_costs
-from solver.search.extraction import Extraction, reopen_all
+from solver.search.extracted import Extraction, begin, next_position
+from solver.search.extraction import reopen_all
 from solver.search.graph import spread
 from solver.search.hints import load_hints, save_hints
 from solver.search.learning import Learner
@@ -143,6 +144,9 @@ def load_kernels(database: Database) -> None:
         table, graph = SharedMemory(LEAST_SEARCH, 1).table, OwnMemory(LEAST_SEARCH).graph
         table.add(table.entries.array[:0])
         forget_wins(table, 1)
-        reopen_all(table, Extraction.new(True, 1))
+        found = Extraction.new(True, 1).moved_to(2)
+        reopen_all(table, found)
+        begin(found, in_movers_frame(_TRIVIAL), True)
+        next_position(found)
         spread(graph, len(graph.places.array))
         _loaded.set()

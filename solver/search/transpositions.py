@@ -22,19 +22,20 @@ _NUMBERS = 0xFFFFFFFF
 # Settled entries are the proof, so a full bucket gives them up last.
 _SETTLED_WORTH = 64
 _REACH = 16
+_MOST_BUCKETS = 1 << 29
 
 
 class Transpositions(NamedTuple):
     entries: Span
     capacity: int
-    shift: int  # a key's top bits choose its bucket
+    buckets: int
 
     @classmethod
     def new(cls, size: int) -> "Transpositions":
         """Of at most `size` bytes."""
-        bits = min(max(size // (4 * ENTRY_BYTES), 2).bit_length() - 1, 29)
-        capacity = (4 << bits) + _REACH
-        return cls(Span.zeros(2 * capacity), capacity, 64 - bits)
+        buckets = min(max(size // (4 * ENTRY_BYTES), 2), _MOST_BUCKETS)
+        capacity = 4 * buckets + _REACH
+        return cls(Span.zeros(2 * capacity), capacity, buckets)
 
     def most_valuable(self, count: int) -> np.ndarray:
         """Up to so many entries, as rows of two words."""
@@ -54,14 +55,20 @@ def key_of(position: tuple[int, int, int], defending: bool) -> int:
 
 
 @inline
+def _home_of(table: Transpositions, key: int) -> int:
+    """The first place of the bucket that the key's top half chooses."""
+    return 4 * shift_down(shift_down(key, 32) * table.buckets, 32)
+
+
+@inline
 def bucket_of(table: Transpositions, key: int) -> Span:
-    return table.entries + 8 * shift_down(key, table.shift)
+    return table.entries + 2 * _home_of(table, key)
 
 
 @inline
 def find(table: Transpositions, key: int) -> int:
     """The key's place, or ABSENT."""
-    place = 4 * shift_down(key, table.shift)
+    place = _home_of(table, key)
     end = place + _REACH
     while place < end and table.entries[2 * place]:
         if table.entries[2 * place] == key:
@@ -113,7 +120,7 @@ def _place_for(table: Transpositions, key: int) -> int:
         place = find(table, key)
         if place != ABSENT:
             return place
-        first, lowest, evicted = 4 * shift_down(key, table.shift), 1 << 62, 0
+        first, lowest, evicted = _home_of(table, key), 1 << 62, 0
         for candidate in range(first, first + _REACH):
             found = atomic_load(table.entries + 2 * candidate)
             worth = (effort_at(table, candidate) + 1) * (

@@ -1,0 +1,122 @@
+"""An extraction goes on where it stood, whether it runs out of room or the table has lost entries."""
+
+import math
+from unittest import mock
+
+import numpy as np
+import pytest
+
+import solver
+from solver import Position, Result
+from solver.memory import SearchShares
+from solver.search import attempt
+from solver.search.allocation import OwnMemory, SharedMemory
+from solver.search.attempt import Attempt
+from solver.search.extracted import BYTES_A_PLACE, NO_PARENT, Extraction
+from solver.search.numbers import UNKNOWN
+from solver.search.prover import Prover
+from solver.search.transpositions import ENTRY_BYTES
+
+DRAW = Position.from_fen("B:W8,15,30,32:B2,7,19,22")
+FIRST_POSITION = Position.from_fen("W:WK19,K23:B12,K28")
+
+
+def _prove(db, position=DRAW, pieces=6):
+    return Prover(db, 256 << 20, 1, pieces).attempt(position, math.inf, [True, False], nodes=10**8)
+
+
+def _spy(owner, name):
+    return mock.patch.object(owner, name, autospec=True, side_effect=getattr(owner, name))
+
+
+def _parents(found):
+    """Of each position, and then of each entry on the stack."""
+    entries = found.entries.as_array.tolist()
+    stack = found.stack.as_array[: found.progress.height].tolist()
+    linked = [
+        [(entry[:3], None if entry[3] == NO_PARENT else entries[entry[3]][:3]) for entry in run if any(entry[:2])]
+        for run in (entries, stack)
+    ]
+    return dict(linked[0]), linked[1]
+
+
+@pytest.mark.parametrize(("position", "pieces"), [(DRAW, 6), (FIRST_POSITION, 3)], ids=["draw", "win"])
+def test_growing_changes_no_certificate_and_no_line_to_the_root(db, monkeypatch, position, pieces):
+    move, moved = Extraction.moved_to, []
+
+    def compared(found, places):
+        before, larger = _parents(found), move(found, places + 1)
+        assert _parents(larger) == before
+        moved.append(places)
+        return larger
+
+    monkeypatch.setattr(Extraction, "moved_to", compared)
+    monkeypatch.setattr(attempt, "_FIRST_PLACES", 1 << 19)
+    roomy = _prove(db, position, pieces)
+    assert roomy.result.exact is not None and not moved
+    monkeypatch.setattr(attempt, "_FIRST_PLACES", 4)
+    assert _prove(db, position, pieces) == roomy._replace(block_misses=mock.ANY) and len(moved) > 5
+
+
+@pytest.mark.parametrize("lost", [0.2, 1.0])
+def test_evicted_entries_of_a_hold_are_found_again_without_a_second_extraction(db, monkeypatch, lost):
+    certify, generator = Attempt._certify, np.random.default_rng(3)
+
+    def evicting(self, goal):
+        entries = self._shared.table.entries.array.reshape(-1, 2)
+        entries[(entries[:, 1] >> 32 < 20) & (generator.random(len(entries)) < lost), 1] = UNKNOWN
+        return certify(self, goal)
+
+    monkeypatch.setattr(Attempt, "_certify", evicting)
+    with _spy(Attempt, "_repair") as repair, _spy(attempt, "search_alone") as fill:
+        found = _prove(db)
+    assert found.result is Result.DRAW and fill.call_count > 3 and not repair.called
+    solver.check(found.certificate, db)
+
+
+def test_a_gap_that_takes_too_long_is_left_to_the_search_from_the_root(db, monkeypatch):
+    certify, emptied = Attempt._certify, []
+
+    def emptying_once(self, goal):
+        if goal not in emptied:
+            emptied.append(goal)
+            self._shared.table.entries.array[:] = 0
+        return certify(self, goal)
+
+    monkeypatch.setattr(Attempt, "_certify", emptying_once)
+    monkeypatch.setattr(attempt, "_LEAST_WORK_ON_A_GAP", 0)
+    monkeypatch.setattr(attempt, "_SHARE_FOR_A_GAP", 0)
+    with _spy(Attempt, "_repair") as repair, _spy(attempt, "search_alone") as fill:
+        assert _prove(db).result is Result.DRAW
+    assert repair.called and 0 < fill.call_count <= repair.call_count
+
+
+def test_a_proof_that_is_too_large_for_the_memory_is_no_result(db, monkeypatch):
+    """The mover's own hold is a short forced line."""
+    monkeypatch.setattr(attempt, "_FIRST_PLACES", 4)
+    monkeypatch.setattr(OwnMemory, "make_room", lambda self, places, kept: min(places, 16))
+    found = _prove(db)
+    assert found.result is Result.AT_LEAST_DRAW and found.open_questions == (False,)
+
+
+def test_a_large_extraction_takes_the_graphs_memory_and_no_more():
+    size = 100 << 20
+    own, shares = OwnMemory(size), SearchShares.of(size)
+    whole, small = own.graph, shares.extraction // BYTES_A_PLACE
+    assert own.make_room(small, small) == small and own.graph is whole
+    most = own.make_room(1 << 40, small)
+    assert 0.95 < (1.5 * most + small) * BYTES_A_PLACE / (size - shares.table) <= 1
+    assert own.graph.capacity < whole.capacity // 10
+    own.restore_graph()
+    assert own.graph.capacity == whole.capacity
+
+
+@pytest.mark.parametrize("size", [5 << 20, 31 << 20, 127 << 20, 300 << 20])
+def test_the_table_grows_to_the_whole_of_its_share(size):
+    shared, sizes = SharedMemory(size, 1), set()
+    for _ in range(100):
+        shared.expect(size // 1000)
+        sizes.add(shared.table.capacity * ENTRY_BYTES)
+    *forerunners, last = sorted(sizes)
+    assert last == pytest.approx(SearchShares.of(size).table, rel=0.001)
+    assert all(each <= 0.501 * last for each in forerunners)
