@@ -53,10 +53,11 @@ class OwnMemory:
             self._resize_graph(left)
         return places
 
-    def restore_graph(self) -> None:
-        """Once the extractions are gone."""
-        if self._graph_bytes < self._shares.graph:
-            self._resize_graph(self._shares.graph)
+    def restore_graph(self, places_kept: int = 0) -> None:
+        """Once an extraction is over. The graph goes on paying for what the kept ones take beyond a share."""
+        size = self._shares.graph - max(0, places_kept * BYTES_A_PLACE - self._shares.extraction)
+        if size > self._graph_bytes:
+            self._resize_graph(size)
 
     def _resize_graph(self, size: int) -> None:
         self._graph_bytes, self.graph = size, Graph.new(size)

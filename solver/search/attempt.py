@@ -60,6 +60,8 @@ class Attempt:
             holds = self._scheduler.take_turn(self._root, defending)
             if holds is None or not self._certify(Goal(defending == holds, holds)):
                 questions.append(defending)
+            if questions and not self.result.exact:
+                self._own.restore_graph(self._places_kept)
 
     def certificate(self) -> Certificate | None:
         return self._certificate(self._proved) if self._proved else None
@@ -81,13 +83,16 @@ class Attempt:
             position = after(position, line[-1])
         return line
 
+    @property
+    def _places_kept(self) -> int:
+        return sum(each.extraction.places for each in self._proved.values())
+
     def _certify(self, goal: Goal) -> bool:
         """False if the search must go on. A proof that is too large for the memory ends the question unproved."""
         found = Extraction.new(goal.holding, _FIRST_PLACES)
         begin(found, self._root, goal.prover_first)
         while (outcome := self._threads.run([partial(self._extract, found)])[0]) == OUT_OF_ROOM:
-            kept = sum(each.extraction.places for each in self._proved.values())
-            places = self._own.make_room(2 * found.places, kept)
+            places = self._own.make_room(2 * found.places, self._places_kept)
             if places <= found.places:
                 break
             found = found.moved_to(places)

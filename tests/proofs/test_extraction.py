@@ -15,6 +15,7 @@ from solver.search.attempt import Attempt
 from solver.search.extracted import BYTES_A_PLACE, NO_PARENT, Extraction
 from solver.search.numbers import UNKNOWN
 from solver.search.prover import Prover
+from solver.search.scheduling import Scheduler
 from solver.search.transpositions import ENTRY_BYTES
 
 DRAW = Position.from_fen("B:W8,15,30,32:B2,7,19,22")
@@ -107,8 +108,30 @@ def test_a_large_extraction_takes_the_graphs_memory_and_no_more():
     most = own.make_room(1 << 40, small)
     assert 0.95 < (1.5 * most + small) * BYTES_A_PLACE / (size - shares.table) <= 1
     assert own.graph.capacity < whole.capacity // 10
+    own.restore_graph(most)
+    assert own.graph.capacity / whole.capacity == pytest.approx(
+        (shares.graph + shares.extraction - most * BYTES_A_PLACE) / shares.graph, rel=0.01
+    )
     own.restore_graph()
     assert own.graph.capacity == whole.capacity
+
+
+def test_the_other_question_gets_back_the_graph_that_an_extraction_took(db, monkeypatch):
+    make_room, take_turn, capacities = OwnMemory.make_room, Scheduler.take_turn, []
+
+    def greedy(self, places, kept):
+        return min(places, make_room(self, 1 << 40, kept))
+
+    def recording(self, *question):
+        capacities.append(self._own.graph.capacity)
+        return take_turn(self, *question)
+
+    monkeypatch.setattr(attempt, "_FIRST_PLACES", 4)
+    monkeypatch.setattr(OwnMemory, "make_room", greedy)
+    monkeypatch.setattr(Scheduler, "take_turn", recording)
+    # The other side's hold is the large one.
+    assert Prover(db, 256 << 20, 1, 6).attempt(DRAW, math.inf, [False, True], nodes=10**8).result is Result.DRAW
+    assert len(capacities) > 1 and len(set(capacities)) == 1
 
 
 @pytest.mark.parametrize("size", [5 << 20, 31 << 20, 127 << 20, 300 << 20])
