@@ -17,7 +17,9 @@ PARTS_CACHE = 1 << 20
 # Python, Numba and the compiler on a first run; then each thread's path and scratch.
 _PROVING_PROCESS, _PROVING_THREAD = 400 << 20, 4 << 20
 _LEAST_TO_DIVIDE = 16 << 20
-# Of what is free. A command gives the block cache as much as the search.
+# Past this, a block cache gains little, while the search's memory limits the size of a proof.
+_AMPLE_CACHE = 3 << 30
+# Of what is free. A command takes twice the search's share, for the block cache too.
 _SEARCH_SHARE, _ALPHA_BETA_SHARE, _READING_SHARE = 0.3, 0.25, 0.25
 _MOST_UNASKED = 1 << 30
 # What a short proof can fill. It starts sooner if it takes no more.
@@ -71,14 +73,14 @@ def halves(memory: int | None) -> Division:
 
 def for_proving(memory: int | None, threads: int) -> Division:
     """Of a whole process."""
-    memory, fixed = sum(halves(None)) if memory is None else memory, _PROVING_PROCESS + threads * _PROVING_THREAD
-    _require(memory, fixed + _LEAST_TO_DIVIDE, "proving")
-    return halves(memory - fixed)
+    cache, search = _halves_of_a_process(memory, threads)
+    spare = max(0, cache - _AMPLE_CACHE) * 7 // 8
+    return Division(cache - spare, search + spare)
 
 
 def for_exporting(memory: int | None, in_parts: bool) -> Division:
     """Parts are checked while the next is joined, in what the cache gives up."""
-    cache, search = for_proving(memory, 1)
+    cache, search = _halves_of_a_process(memory, 1)
     return Division(cache // 2 if in_parts else cache, search)
 
 
@@ -104,6 +106,12 @@ def for_worker(memory: int) -> tuple[Division, int]:
 
 def least_for_worker() -> int:
     return BASE_BYTES + 2 * _LEAST_TO_DIVIDE
+
+
+def _halves_of_a_process(memory: int | None, threads: int) -> Division:
+    memory, fixed = sum(halves(None)) if memory is None else memory, _PROVING_PROCESS + threads * _PROVING_THREAD
+    _require(memory, fixed + _LEAST_TO_DIVIDE, "proving")
+    return halves(memory - fixed)
 
 
 def _require(memory: int, least: int, work: str) -> None:

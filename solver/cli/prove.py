@@ -22,7 +22,7 @@ from solver.cli.options import (
     seconds,
     size,
 )
-from solver.cli.output import printable
+from solver.cli.output import printable, tell
 from solver.cli.report import print_report
 from solver.cli.signals import stopping_on_interrupt
 from solver.cli.status import ANSWERED
@@ -101,6 +101,8 @@ def _save_and_print(proof: "Proof", arguments: Namespace) -> None:
     finally:
         facts = proof.as_json() | {"certificate": saved and str(saved)}
         print(json.dumps(facts) if arguments.json else _as_text(proof, saved))
+    if proof.out_of_memory:
+        tell("A certificate outgrew the memory, so its question stays open. Give more --memory, or use --campaign.")
 
 
 def _require_usage(arguments: Namespace) -> None:

@@ -71,4 +71,5 @@ def prove(
         found = prover.attempt(position, left, questions, stop, nodes, report if progress else None)
     line, work = found.line, (time.monotonic() - start, found.nodes, found.block_misses)
     move = line[0] if line and found.result in (Result.WIN, Result.DRAW, Result.AT_LEAST_DRAW) else None
-    return Proof(position, found.result, move, line, found.certificate, opinion, *work, remaining(found))
+    unproved = remaining(found), found.out_of_memory
+    return Proof(position, found.result, move, line, found.certificate, opinion, *work, *unproved)

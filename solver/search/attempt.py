@@ -46,6 +46,7 @@ class Attempt:
         self._scheduler = Scheduler(threads, shared, own)
         self._failures: Counter[Goal] = Counter()
         self._proved: dict[Goal, _Proved] = {}
+        self.out_of_memory = False
 
     @property
     def result(self) -> Result:
@@ -97,6 +98,7 @@ class Attempt:
                 break
             found = found.moved_to(places)
         if outcome == OUT_OF_ROOM and not found.progress.is_unsupported:
+            self.out_of_memory = True
             return True
         if outcome != COMPLETE:
             self._repair(goal, found)

@@ -26,6 +26,8 @@ class Proof:
     """Blocks that it had to read from the tables. If this is large, so should the database's cache be."""
     remaining: dict[str, float] = field(default_factory=dict, compare=False)
     """For `black` and `white`, if asked and still open: an estimate of the expansions that would settle if it holds."""
+    out_of_memory: bool = False
+    """A question is open because its certificate outgrew the memory. More time would not help."""
 
     def as_json(self) -> dict[str, object]:
         """As `prove --json` prints it, but for the certificate's path."""

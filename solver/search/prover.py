@@ -42,6 +42,7 @@ class Findings(NamedTuple):
     line: tuple[Move, ...] = ()
     open_questions: tuple[bool, ...] = ()
     block_misses: int = 0
+    out_of_memory: bool = False
 
     @property
     def result(self) -> Result:
@@ -99,7 +100,9 @@ class Prover:
 
             def findings(line: tuple[Move, ...] = ()) -> Findings:
                 still_open = tuple(filter(attempt.is_open, questions))
-                return Findings(attempt.certificate(), threads.positions, line, still_open, threads.block_misses)
+                out_of_memory = attempt.out_of_memory and bool(still_open)
+                certificate, nodes = attempt.certificate(), threads.positions
+                return Findings(certificate, nodes, line, still_open, threads.block_misses, out_of_memory)
 
             if report:
                 threads.tick = lambda: report(findings())

@@ -97,7 +97,7 @@ def test_a_proof_that_is_too_large_for_the_memory_is_no_result(db, monkeypatch):
     monkeypatch.setattr(attempt, "_FIRST_PLACES", 4)
     monkeypatch.setattr(OwnMemory, "make_room", lambda self, places, kept: min(places, 16))
     found = _prove(db)
-    assert found.result is Result.AT_LEAST_DRAW and found.open_questions == (False,)
+    assert found.result is Result.AT_LEAST_DRAW and found.open_questions == (False,) and found.out_of_memory
 
 
 def test_a_large_extraction_takes_the_graphs_memory_and_no_more():

@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from solver import Position
+from solver.memory import for_proving
 from tests.reference.published import ROOT
 
 FEN = "B:W8,15,30,32:B2,7,19,22"
@@ -34,6 +35,21 @@ def test_unknown_is_an_answer_and_saves_nothing(cli, tables, tmp_path):
     expected = Position.from_fen("B:W17,21,23-32:B1-8,10-13").fen
     assert outcome.status == 0 and expected in outcome.out and "unknown" in outcome.out
     assert "not a proof" in outcome.out and not (tmp_path / "p").exists()
+    assert "--memory" not in outcome.err
+
+
+def test_a_certificate_that_outgrows_the_memory_is_given_as_the_cause(cli, tables, monkeypatch):
+    monkeypatch.setattr("solver.search.attempt._FIRST_PLACES", 4)
+    monkeypatch.setattr("solver.search.allocation.OwnMemory.make_room", lambda self, places, kept: 4)
+    outcome = cli("prove", FEN, "--db", tables, "--holds", "white", "--time", "5m", "--json")
+    assert (outcome.status, json.loads(outcome.out)["result"]) == (0, "unknown") and "--memory" in outcome.err
+
+
+@pytest.mark.parametrize(("gigabytes", "cache"), [(1, 0.3), (6, 2.8), (18, 3.7), (64, 6.6)])
+def test_the_search_gets_most_of_a_large_memory(gigabytes, cache):
+    division = for_proving(gigabytes << 30, 2)
+    assert division.cache / 2**30 == pytest.approx(cache, abs=0.05)
+    assert gigabytes - sum(division) / 2**30 == pytest.approx(0.4, abs=0.01)
 
 
 @pytest.mark.parametrize(
