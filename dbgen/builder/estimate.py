@@ -19,6 +19,10 @@ BASE_BYTES = 420 << 20
 _TABLE_BYTES_A_POSITION = (0.03, 0.016, 0.0017, 0.0003)
 _WORKING_BYTES_A_POSITION = 0.016
 _CPU_SECONDS_A_POSITION = 5.3e-9  # on the slower of the machines measured
+# Measured on 5v4, whose working files outgrow the memory: the time, and the peak disk for each byte of tables when the
+# build is thrifty. The peak when it is not is worked out from the sizes of those files.
+_LARGE_PIECES, _LARGE_CPU_SECONDS_A_POSITION = 9, 6.4e-9
+_LARGE_THRIFTY_PEAK, _LARGE_PEAK = 1.5, 4
 # The same for the partial tables of 9 and 10 pieces, in which no lead is 0.
 _PARTIAL_BYTES_A_POSITION = (0, 0.0116, 0.005, 0.0019)
 _PARTIAL_CPU_SECONDS_A_POSITION, _PARTIAL_WORKING_BYTES_A_POSITION = 3.5e-9, 0.015
@@ -49,15 +53,18 @@ class Estimate:
     seconds: float
     """If every thread has a core and adds as much as the first."""
     threads: int
+    least_disk_bytes: int = 0
+    """At the peak, if the working files are made smaller to fit."""
 
     def __str__(self) -> str:
         time = f"about {format_seconds(self.seconds)} on {self.threads} thread{'s' * (self.threads > 1)}"
         if self.threads > _MEASURED_THREADS:
             alone = format_seconds(self.seconds * self.threads)
             time += f" at best: {alone} on one, and no more than {_MEASURED_THREADS} have been measured"
+        peak = f"{format_size(self.disk_bytes)} at the peak, or {format_size(self.least_disk_bytes)} more slowly"
         return (
             f"positions  {self.positions:,} in {self.slices:,} slices\n"
-            f"disk       about {format_size(self.table_bytes)} of tables, {format_size(self.disk_bytes)} at the peak\n"
+            f"disk       about {format_size(self.table_bytes)} of tables, {peak}\n"
             f"memory     about {format_size(self.memory_bytes)} at least\n"
             f"time       {time}"
         )
@@ -66,12 +73,15 @@ class Estimate:
 def estimate_tables(keys: Sequence[TableKey], threads: int) -> Estimate:
     missing = [key.slice for key in keys]
     positions, partial = sum(each.positions for each in missing), sum(key.slice.positions for key in keys if key.base)
-    tables = int(sum(map(_table_bytes, keys)))
-    disk_bytes = tables + int(_working_bytes(positions - partial, partial))
+    large = [key for key in keys if not key.base and key.slice.pieces >= _LARGE_PIECES]
+    tables, large_tables = (int(sum(map(_table_bytes, each))) for each in (keys, large))
+    working = _working_bytes(positions - partial, partial)
+    disk_bytes = tables + int(max(working, large_tables * (_LARGE_PEAK - 1)))
+    least_disk_bytes = tables + int(max(working * _THRIFTY_SHARE, large_tables * (_LARGE_THRIFTY_PEAK - 1)))
     patch = max((slice_.mover.group * slice_.other.group for slice_ in missing), default=0)
     memory_bytes = BASE_BYTES + int(patch * _BYTES_A_PATCH_CELL)
-    seconds = ((positions - partial) * _CPU_SECONDS_A_POSITION + partial * _PARTIAL_CPU_SECONDS_A_POSITION) / threads
-    return Estimate(len(missing), positions, tables, disk_bytes, memory_bytes, seconds, threads)
+    seconds = sum(map(_cpu_seconds, keys)) / threads
+    return Estimate(len(missing), positions, tables, disk_bytes, memory_bytes, seconds, threads, least_disk_bytes)
 
 
 def with_distances(values: Estimate, missing: Sequence[Slice]) -> Estimate:
@@ -81,12 +91,14 @@ def with_distances(values: Estimate, missing: Sequence[Slice]) -> Estimate:
     reached = set().union(*(each.with_dependencies() for each in missing))
     positions, solved = sum(each.positions for each in missing), sum(each.positions for each in reached)
     tables = values.table_bytes + int(4096 * len(missing) + positions * _DISTANCE_BYTES_A_POSITION)
-    disk_bytes = max(values.disk_bytes, tables + int(solved * _DISTANCE_WORKING_BYTES_A_POSITION))
+    working = solved * _DISTANCE_WORKING_BYTES_A_POSITION
+    disk_bytes = max(values.disk_bytes, tables + int(working))
+    least_disk_bytes = max(values.least_disk_bytes, tables + int(working * _THRIFTY_SHARE))
     patch = max(each.mover.stride * each.other.stride for each in reached)
     memory_bytes = max(values.memory_bytes, BASE_BYTES + int(patch * _DISTANCE_BYTES_A_PATCH_CELL))
     seconds = values.seconds + solved * _DISTANCE_CPU_SECONDS_A_POSITION / values.threads
     counts = values.slices + len(missing), values.positions + positions
-    return Estimate(*counts, tables, disk_bytes, memory_bytes, seconds, values.threads)
+    return Estimate(*counts, tables, disk_bytes, memory_bytes, seconds, values.threads, least_disk_bytes)
 
 
 def require_memory(needs: Estimate, memory: int) -> None:
@@ -102,7 +114,7 @@ def require_room(needs: Estimate, path: Path, memory: int | None, disk: int | No
     """Returns the bytes of disk that the build may add. The directory need not exist yet."""
     if memory is not None:
         require_memory(needs, memory)
-    least = needs.table_bytes + (needs.disk_bytes - needs.table_bytes) * _THRIFTY_SHARE
+    least = needs.least_disk_bytes
     free = shutil.disk_usage(next(filter(Path.exists, (path, *path.parents)))).free + working_bytes(path)
     if least > free:
         raise ResourceError(f"this build does not fit in the {format_size(free)} that is free in {path}:\n{needs}")
@@ -115,6 +127,11 @@ def _table_bytes(key: TableKey) -> float:
     slice_, by_lead = key.slice, _PARTIAL_BYTES_A_POSITION if key.base else _TABLE_BYTES_A_POSITION
     lead = min(abs(slice_.mover.pieces - slice_.other.pieces), len(by_lead) - 1)
     return 4096 + 3.1 * slice_.blocks + slice_.positions * by_lead[lead]
+
+
+def _cpu_seconds(key: TableKey) -> float:
+    full = _LARGE_CPU_SECONDS_A_POSITION if key.slice.pieces >= _LARGE_PIECES else _CPU_SECONDS_A_POSITION
+    return key.slice.positions * (_PARTIAL_CPU_SECONDS_A_POSITION if key.base else full)
 
 
 def _working_bytes(full_positions: int, partial_positions: int) -> float:

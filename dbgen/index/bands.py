@@ -22,6 +22,7 @@ from dbgen.index.partial import TableKey, keeps_promise
 _MAX_ROWS, _MAX_SLOTS = 1 << 20, 1 << 16
 # With more pieces than this, a side has more rows than the square root of any tile.
 _WIDEST_OPPONENT_PIECES = 6
+CROWNINGS_SUFFIX = ".crownings"
 
 
 class Band(NamedTuple):
@@ -68,7 +69,7 @@ class Tile(NamedTuple):
 
     def __str__(self) -> str:
         question = f"@{self.base}.{'not-won' if self.holder_waits else 'lost'}" if self.base else ""
-        return f"{self.mover}-{self.waiter}{question}" + ".crownings" * self.crownings_only
+        return f"{self.mover}-{self.waiter}{question}" + CROWNINGS_SUFFIX * self.crownings_only
 
     @property
     def whole(self) -> "Tile":

@@ -1,5 +1,6 @@
 """Tasks that are larger than the memory, and builds that are larger than the disk."""
 
+from contextlib import suppress
 from dataclasses import replace
 from unittest import mock
 
@@ -7,12 +8,14 @@ import numpy as np
 import pytest
 
 import dbgen
+from dbgen.builder.estimate import estimate_tables
 from dbgen.builder.planning import budget
 from dbgen.builder.work.tasks import TileTask
 from dbgen.builder.work.workspace import Workspace
 from dbgen.index.bands import Cut, Tile
+from dbgen.index.partial import TableKey
 from dbgen.kernel.spans import Span
-from dbgen.tables import Slice
+from dbgen.tables import Slice, slices_up_to
 from tests.tables.support import contents, copy_tables, leftovers, partial_contents, squeezed
 
 
@@ -104,6 +107,30 @@ def test_the_bound_holds_though_the_estimate_was_too_low_and_the_build_goes_on_l
     assert contents(tmp_path) == contents(tables, 5)
 
 
+def _tiles_solved(directory, *, is_tight, most=None):
+    """The tile of each task, in a run that stops after so many."""
+    solved, run = [], TileTask.run
+
+    def counting(task, context):
+        if len(solved) == most:
+            raise InterruptedError
+        solved.append(task.tile)
+        return run(task, context)
+
+    room = mock.patch("dbgen.builder.api.require_room", return_value=0 if is_tight else 1 << 40)
+    with squeezed(1 << 20), room, mock.patch.object(TileTask, "run", counting), suppress(InterruptedError):
+        dbgen.build(directory, 5, threads=1)
+    return solved
+
+
+@pytest.mark.parametrize("begins_tight", [False, True])
+def test_no_tile_is_solved_twice_when_the_disk_looks_different_on_resuming(tables, tmp_path, begins_tight):
+    before = _tiles_solved(tmp_path, is_tight=begins_tight, most=150)
+    after = _tiles_solved(tmp_path, is_tight=not begins_tight)
+    assert len(before) == 150 and len(after) > 20 and not set(before) & set(after)
+    assert contents(tmp_path) == contents(tables, 5) and leftovers(tmp_path) == []
+
+
 def test_a_bound_below_the_estimate_is_refused_at_once(cli, tmp_path):
     outcome = cli("build", "--pieces", 6, "--disk", "10M", "--db", tmp_path)
     assert outcome.status == 1 and "of disk, not 10.0M" in outcome.err and contents(tmp_path) == {}
@@ -121,3 +148,9 @@ def test_any_planes_come_back_from_a_working_file(tmp_path, name, question, dens
     workspace.prepare()
     workspace.write_planes(tile, Span(planes))
     assert np.array_equal(workspace.read_planes(tile).array, planes)
+
+
+def test_the_estimate_for_five_against_four_covers_what_its_build_took():
+    needs = estimate_tables([TableKey(each) for each in slices_up_to(9, 5) if each.pieces == 9], 2)
+    tables, peak = 29.96e9, 46.9e9  # see docs/performance.md
+    assert tables < needs.table_bytes < 1.1 * tables and peak < needs.least_disk_bytes < 1.1 * peak

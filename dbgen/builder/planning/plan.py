@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 from dbgen.builder.work.distances import DistanceTableTask, DistanceTileTask
 from dbgen.builder.work.tasks import TableTask, Task, TileTask
@@ -47,6 +47,13 @@ def make_plan(
     tasks: list[Task] = []
     finished_parts: list[Tile] = []
     wanted: dict[Tile, Tile] = {}
+
+    @cache
+    def as_saved(tile: Tile) -> Tile:
+        """A run that was not thrifty left only whole tiles, and they serve as well."""
+        has_form, has_whole = (workspace.planes_name(each) in files for each in (tile, tile.whole))
+        return tile.whole if has_whole and not has_form else tile
+
     # Backwards, so that all of a tile's readers are known when it comes up.
     for slice_ in reversed(slices):
         if not _leads_pair(slice_, base):
@@ -63,6 +70,7 @@ def make_plan(
             if parts or kept:
                 restore = not lacking and not cut.for_distances
                 needed = set().union(*(_inputs(each, cut, restore, thrifty) for each in own)).difference(own)
+                needed = set(map(as_saved, needed)) if thrifty else needed
                 shared = tuple(map(wanted.setdefault, needed, needed))
                 tasks.append(tile_task(tile, cut, rules, restore, shared, parts, kept))
     tasks.reverse()

@@ -19,7 +19,7 @@ from dbgen.builder.work.chunks import SpoiltFileError, is_sound, read_chunks, wr
 from dbgen.builder.work.quota import CountedStream, Quota
 from dbgen.builder.work.squeeze import Squeezer
 from dbgen.errors import CrownheadError
-from dbgen.index.bands import Cut, Tile
+from dbgen.index.bands import CROWNINGS_SUFFIX, Cut, Tile
 from dbgen.kernel.arena import Arena
 from dbgen.kernel.spans import Span
 from dbgen.retro.exits import Strips
@@ -46,9 +46,9 @@ class Workspace:
     folder = staticmethod(work_directory)
 
     def __init__(self, tables: Path, rules: Rules, quota: Quota | None = None, *, is_thrifty: bool = False) -> None:
-        """A thrifty one spends time to save disk."""
-        self.tables, self.path = tables, self.folder(tables, rules)
-        self.quota, self.is_thrifty = quota, is_thrifty
+        """A thrifty one spends time to save disk. It stays so when it is resumed, or its files would be of no use."""
+        self.tables, self.path, self.quota = tables, self.folder(tables, rules), quota
+        self.is_thrifty = is_thrifty or any(self.path.glob(f"*{CROWNINGS_SUFFIX}{_PLANES_SUFFIX}"))
 
     @staticmethod
     def part_name(tile: Tile) -> str:
