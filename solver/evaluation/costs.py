@@ -18,6 +18,8 @@ from solver.evaluation.network import Network, output, propagate
 SCALE = 12.0
 # The cost of what cannot be proved.
 NEVER = 100.0
+# It is fitted with no larger full tables. Told of them, it would misjudge how near the partial ones are.
+_MOST_TABLE_PIECES = 8
 
 # First the score's features, once for each side that may be the defender. Then groups in which one is active.
 _MATERIAL = 2 * SCORE_FEATURES  # setting, pieces beyond the full tables (1-8), the defender's lead (-3 to 4)
@@ -34,7 +36,7 @@ _TERNARY = np.array([int(f"{bits:b}", 3) for bits in range(256)], np.int16)
 @inline
 def cost_features(position: tuple[int, int, int], defending: bool, tables: tuple[int, bool], active: Span) -> int:
     """`tables` gives the pieces of the full ones, and whether there are partial ones. Returns how many it wrote."""
-    (own, other, kings), (table_pieces, has_partial) = position, tables
+    (own, other, kings), table_pieces, has_partial = position, min(tables[0], _MOST_TABLE_PIECES), tables[1]
     count = score_features(own, other, kings, table_pieces, active)
     defender, attacker = own, other
     if not defending:
@@ -45,7 +47,7 @@ def cost_features(position: tuple[int, int, int], defending: bool, tables: tuple
     beyond, lead = popcount(own | other) - table_pieces, popcount(defender) - popcount(attacker)
     groups[0] = _MATERIAL + 64 * setting + 8 * min(max(beyond - 1, 0), 7) + min(max(lead, -3), 4) + 3
     groups[1] = _KINGS + 16 * setting + 4 * min(popcount(defender & kings), 3) + min(popcount(attacker & kings), 3)
-    groups[2] = _TABLES + min(table_pieces, 8)
+    groups[2] = _TABLES + table_pieces
     for quarter in range(9):
         squares = _QUARTER << (8 * (quarter // 3) + quarter % 3)
         pattern = _TERNARY[extract(defender, squares)] + 2 * _TERNARY[extract(attacker, squares)]

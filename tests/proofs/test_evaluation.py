@@ -89,6 +89,19 @@ def test_patterns_are_the_quarters_of_the_defenders_board():
             assert _features(COSTS, position, defending)[-9:] == expected
 
 
+def test_tables_larger_than_those_of_the_fit_change_no_cost():
+    """The prover would otherwise take several times the nodes with 9-piece tables."""
+
+    def features(position, table_pieces):
+        samples, active = _samples([position], True), Span.zeros(MOST_ACTIVE)
+        samples["table_pieces"] = table_pieces
+        COSTS.list_features(Sample.over(samples), 1, active)
+        return active.array.tolist()
+
+    for position in _quiet_positions(20):
+        assert features(position, 7) != features(position, 8) == features(position, 9) == features(position, 10)
+
+
 def test_weights_come_back_from_their_arrays_and_only_for_their_architecture():
     arrays = to_arrays(score_weights(), SCORE_NETWORK)
     assert all(map(np.array_equal, from_arrays(arrays, SCORE_NETWORK), score_weights()))
