@@ -32,6 +32,9 @@ _PLY, _NO_WORK = 0.1, 4.0
 # An estimate is lower the less it has been searched, so a large proof would move from one defence to the next, and lose
 # its work each time. A move therefore counts as so much cheaper for each doubling of its effort beyond the least.
 _COMMITMENT, _LEAST_COMMITTED_EFFORT = 0.4, 2048
+# A cost can be far too high, and stays so until it is searched. So each *rival* of the defender's cheapest move is due
+# the node's effort less so many doublings, and so much less again for each doubling by which it looks dearer.
+_RIVAL_SHARE, _RIVAL_DISCOUNT = 7.0, 0.3
 _FAR = 1000.0
 
 
@@ -68,7 +71,28 @@ def _back_up_defence(table: Transpositions, graph: Graph, index: int, tracing: b
         return NO_NODE
     hold = _need(graph, index, best, tracing)
     node.numbers = open_numbers(hold, combined_cost(dearest_win, win_work, _SATURATION))
+    rival = NO_NODE if tracing else _neglected_rival(graph, index, best)
+    if rival != NO_NODE:
+        _need(graph, index, rival, False)
+        return rival
     return best if _may_enter(graph, index, best, looks_won(node.numbers)) else NO_NODE
+
+
+@inline
+def _neglected_rival(graph: Graph, index: int, best: int) -> int:
+    """Of the defender's other moves, the one that is furthest short of its share of the effort; or NO_NODE."""
+    node = graph.nodes + index
+    due, cheapest = log2(node.effort + 1.0) - _RIVAL_SHARE, hold_cost((graph.nodes + best).numbers)
+    children, count = children_of(graph, node)
+    rival, most_owed = NO_NODE, 0.0
+    for number in range(count if due > 0 else 0):
+        child = graph.nodes + children[number]
+        is_free = child.epoch < graph.tracing.epoch or _may_enter(graph, index, children[number], False)
+        if children[number] != best and is_open(child.numbers) and is_free:
+            owed = due - _RIVAL_DISCOUNT * max(hold_cost(child.numbers) - cheapest, 0.0) - log2(child.effort + 1.0)
+            if owed > most_owed:
+                rival, most_owed = children[number], owed
+    return rival
 
 
 @inline

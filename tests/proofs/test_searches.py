@@ -21,7 +21,7 @@ from solver.search.best_first import add_root
 from solver.search.coverage import Coverage
 from solver.search.graph import Graph, add_node, reserve, spread
 from solver.search.measurement import samples_of
-from solver.search.numbers import open_numbers
+from solver.search.numbers import HELD, costs_of, open_numbers
 from solver.search.prover import Prover
 from solver.search.scheduling import Scheduler
 from solver.search.threads import Budget, Threads
@@ -99,6 +99,16 @@ def _defence(table, graph, costs, effort):
 @pytest.mark.parametrize(("cost", "effort", "chosen"), [(21.0, 100, 0), (21.0, 10**6, 1), (30.0, 10**6, 0)])
 def test_the_defender_keeps_to_a_move_that_has_had_much_work_unless_it_is_far_dearer(cost, effort, chosen):
     assert _defence(Transpositions.new(0), Graph.new(0), (20.0, cost), effort) == chosen
+
+
+def test_every_defence_has_its_share_of_a_long_search(db):
+    holds, graph = _search(db, OPENING, True, 4, nodes=200_000)
+    nodes, links = graph.used_nodes, graph.links.array
+    busy = nodes[(nodes["defending"] != 0) & (nodes["numbers"] > HELD) & (nodes["effort"] > 8000)]
+    moves = nodes[np.concatenate([links[start + 1 :][: links[start]] for start in busy["children"]])]
+    plausible = moves[(moves["numbers"] > HELD) & (costs_of(moves["numbers"])[0] < 30)]
+    assert holds is None and len(plausible) > 2 * len(busy) and plausible["effort"].min() > 0
+    assert np.median(plausible["effort"]) < 1000
 
 
 def test_a_fresh_graph_knows_what_the_last_one_spent(db):
