@@ -2,7 +2,6 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
@@ -13,18 +12,18 @@ from solver.position import Move, Position, after, in_movers_frame
 from solver.result import Result
 from solver.search.allocation import OwnMemory, SharedMemory
 from solver.search.extracted import Extraction, begin, next_position
-from solver.search.extraction import COMPLETE, GAP, OUT_OF_ROOM, extract_strategy, main_successor, reopen_all
-from solver.search.numbers import LOOKUP_FAILED
+from solver.search.extraction import COMPLETE, GAP, OUT_OF_ROOM, main_successor, reopen_all
+from solver.search.gaps import extract_across_gaps
 from solver.search.scheduling import Scheduler
 from solver.search.searcher import Searcher
-from solver.search.subgoals import Subgoal, search_alone
 from solver.search.threads import Threads
 from solver.search.transpositions import forget_wins
 
 _FIRST_PLACES = 1 << 12
 _FAILURES_BEFORE_STARTING_OVER = 12
-# Of the work so far. A gap that takes more is left to the search from the root, on all threads.
-_SHARE_FOR_A_GAP, _LEAST_WORK_ON_A_GAP = 0.01, 2000
+# A gap may take this much more than all the work so far. Then it is left to the search from the root, as it may be
+# that of a false entry.
+_WORK_ON_A_GAP = 1 << 19
 _RESULTS = {frozenset(goals): result for result, goals in (*GOALS.items(), (Result.UNKNOWN, ()))}
 
 
@@ -59,8 +58,9 @@ class Attempt:
         while questions and not self.result.exact and not self._threads.is_spent:
             defending = questions.pop(0)
             holds = self._scheduler.take_turn(self._root, defending)
-            if holds is None or not self._certify(Goal(defending == holds, holds)):
-                questions.append(defending)
+            with self._threads.overtime():
+                if holds is None or not self._certify(Goal(defending == holds, holds)):
+                    questions.append(defending)
             if questions and not self.result.exact:
                 self._own.restore_graph(self._places_kept)
 
@@ -92,7 +92,7 @@ class Attempt:
         """False if the search must go on. A proof that is too large for the memory ends the question unproved."""
         found = Extraction.new(goal.holding, _FIRST_PLACES)
         begin(found, self._root, goal.prover_first)
-        while (outcome := self._threads.run([partial(self._extract, found)])[0]) == OUT_OF_ROOM:
+        while (outcome := self._extract(found)) == OUT_OF_ROOM:
             places = self._own.make_room(2 * found.places, self._places_kept)
             if places <= found.places:
                 break
@@ -121,15 +121,21 @@ class Attempt:
         elif self._failures[goal] % _FAILURES_BEFORE_STARTING_OVER == 0 and not self._threads.out_of_time:
             reopen_all(self._shared.table, found)
 
-    def _extract(self, found: Extraction, searcher: Searcher) -> int:
+    def _extract(self, found: Extraction) -> int:
         """Gaps are filled as they are met: to start again would be slow, and the search would evict other entries."""
-        table, graph, oracle = self._shared.table, self._own.graph, searcher.oracle._replace(may_price=False)
-        work = max(_LEAST_WORK_ON_A_GAP, int(_SHARE_FOR_A_GAP * self._threads.work))
-        while (outcome := extract_strategy(oracle, table, found, searcher.pause)) == GAP:
-            graph.clear()
-            if search_alone(searcher, table, graph, Subgoal(next_position(found), True, work)) == LOOKUP_FAILED:
-                return LOOKUP_FAILED
+
+        def job(searcher: Searcher) -> int:
+            oracle = searcher.oracle._replace(may_price=False)
+            return extract_across_gaps(searcher, oracle, self._shared.table, self._own.graph, found)
+
+        while (outcome := self._threads.run([job])[0]) == GAP:
+            self._fill(next_position(found))
         return outcome
+
+    def _fill(self, gap: tuple[int, int, int]) -> None:
+        scheduler, last = Scheduler(self._threads, self._shared, self._own), 2 * self._threads.work + _WORK_ON_A_GAP
+        while self._threads.work < last and not self._threads.is_spent and scheduler.take_turn(gap, True) is None:
+            pass
 
     def _certificate(self, proved: dict[Goal, _Proved]) -> Certificate:
         result = _RESULTS[frozenset(proved)]

@@ -36,6 +36,7 @@ class Progress(Record):
     positions: int
     choices: int
     height: int  # of the stack
+    gaps: int
     is_at_gap: bool  # the top of the stack has been handed to the search
     is_unsupported: bool
     lowest_reopened: int  # the rank of the lowest win that was not supported, or 0

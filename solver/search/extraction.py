@@ -125,7 +125,7 @@ def _reopen(table: Transpositions, found: Extraction, place: int) -> None:
         place, entry.parent = entry.parent, NO_PARENT
 
 
-@kernel
+@routine
 def extract_strategy(oracle: Oracle, table: Transpositions, found: Extraction, stop: Span) -> int:
     """Go on with an extraction. It is a proof only if this returns COMPLETE.
 

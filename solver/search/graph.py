@@ -91,10 +91,7 @@ class Graph(NamedTuple):
         return is_crowded(self, len(self.places.array))
 
     def clear(self) -> None:
-        self.links[0] = 0  # the list of every tip
-        self.words.array[:_NODE_WORDS] = self.places.array[:_FIRST_PLACES] = self.visitors.array[:] = 0
-        self.node_count[0], self.link_count[0], self.place_count[0] = 1, 1, _FIRST_PLACES
-        self.tracing.epoch, self.tracing.size = 1, 0
+        clear_graph(self)
 
     def make_room(self) -> None:
         """While no thread is in it. A full graph starts afresh, from what it has left in the transposition table."""
@@ -102,6 +99,19 @@ class Graph(NamedTuple):
             self.clear()
         while is_crowded(self, self.place_count[0]):
             spread(self, min(4 * self.place_count[0], len(self.places.array)))
+
+
+@kernel
+def clear_graph(graph: Graph) -> None:
+    graph.links[0] = 0  # the list of every tip
+    for word in range(_NODE_WORDS):
+        graph.words[word] = 0
+    for place in range(_FIRST_PLACES):
+        graph.places[place] = 0
+    for index in range(_VISITOR_COUNTS):
+        graph.visitors[index] = 0
+    graph.node_count[0], graph.link_count[0], graph.place_count[0] = 1, 1, _FIRST_PLACES
+    graph.tracing.epoch, graph.tracing.size = 1, 0
 
 
 @kernel

@@ -88,9 +88,16 @@ class Prover:
         stop: threading.Event | None = None,
         nodes: int | None = None,
         report: Callable[[Findings], None] | None = None,
+        *,
+        stretch: float = 1.0,
     ) -> Findings:
-        """The questions take turns, in their order. `report` is told often how it stands, but for the line."""
-        budget, weights = Budget(time.monotonic() + seconds, nodes, stop), self._learner.weights
+        """The questions take turns, in their order. `report` is told often how it stands, but for the line.
+
+        To certify what the search has settled, it may take `stretch` times its seconds and nodes in all.
+        """
+        start, weights = time.monotonic(), self._learner.weights
+        overtime = Budget(start + stretch * seconds, nodes and math.ceil(stretch * nodes), stop)
+        budget = Budget(start + seconds, nodes, stop, overtime)
         with ExitStack() as stack:
             own = self._idle.pop()
             stack.callback(self._idle.append, own)

@@ -2,8 +2,9 @@
 
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ALL_COMPLETED, FIRST_COMPLETED, ThreadPoolExecutor, wait
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from dbgen.kernel.spans import Span
@@ -23,6 +24,7 @@ class Budget(NamedTuple):
     deadline: float  # by `time.monotonic`
     nodes: int | None = None  # with a limit, what the searchers do does not depend on what the block cache holds
     stop: threading.Event | None = None
+    overtime: "Budget | None" = None  # a larger one, for certifying what the search has settled
 
 
 class Threads:
@@ -31,7 +33,7 @@ class Threads:
     def __init__(self, blocks: BlockCache, coverage: Coverage, weights: Weights, count: int, budget: Budget) -> None:
         self.tick: Callable[[], None] = lambda: None
         """Called now and then while jobs run."""
-        self._budget, self._nodes = budget, min(budget.nodes or NO_LIMIT, NO_LIMIT)
+        self._budget = budget
         self._pause, self._readers = Span.zeros(1), [Reader(blocks) for _ in range(count)]
         oracles = (Oracle.new(reader.lookup, coverage, weights, budget.nodes is None) for reader in self._readers)
         self.searchers = [Searcher.new(oracle, self._pause) for oracle in oracles]
@@ -59,6 +61,14 @@ class Threads:
         """Then the search ends. What it has settled is still certified, if there is time."""
         return self.out_of_time or max(self.positions, self.work // _MOST_WORK_A_NODE) >= self._nodes
 
+    @contextmanager
+    def overtime(self) -> Iterator[None]:
+        budget, self._budget = self._budget, self._budget.overtime or self._budget
+        try:
+            yield
+        finally:
+            self._budget = budget
+
     def run(self, jobs: Sequence[Callable[[Searcher], int]], together: bool = True) -> list[int]:
         """Of jobs that work `together`, the first to return pauses the others. LOOKUP_FAILED is raised as its cause."""
         self._pause[0] = False
@@ -80,3 +90,7 @@ class Threads:
 
     def close(self) -> None:
         self._pool.shutdown()
+
+    @property
+    def _nodes(self) -> int:
+        return min(self._budget.nodes or NO_LIMIT, NO_LIMIT)

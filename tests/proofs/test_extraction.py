@@ -59,37 +59,55 @@ def test_growing_changes_no_certificate_and_no_line_to_the_root(db, monkeypatch,
     assert _prove(db, position, pieces) == roomy._replace(block_misses=mock.ANY) and len(moved) > 5
 
 
-@pytest.mark.parametrize("lost", [0.2, 1.0])
-def test_evicted_entries_of_a_hold_are_found_again_without_a_second_extraction(db, monkeypatch, lost):
-    certify, generator = Attempt._certify, np.random.default_rng(3)
+def _evict(monkeypatch, below, share=1.0):
+    """Before the first extraction of each goal, the table loses that share of its entries below so much effort."""
+    certify, generator, goals = Attempt._certify, np.random.default_rng(3), set()
 
     def evicting(self, goal):
-        entries = self._shared.table.entries.array.reshape(-1, 2)
-        entries[(entries[:, 1] >> 32 < 20) & (generator.random(len(entries)) < lost), 1] = UNKNOWN
+        if (self, goal) not in goals:
+            goals.add((self, goal))
+            entries = self._shared.table.entries.array.reshape(-1, 2)
+            entries[(entries[:, 1] >> 32 < below) & (generator.random(len(entries)) < share), 1] = UNKNOWN
         return certify(self, goal)
 
     monkeypatch.setattr(Attempt, "_certify", evicting)
-    with _spy(Attempt, "_repair") as repair, _spy(attempt, "search_alone") as fill:
+
+
+@pytest.mark.parametrize("share", [0.2, 1.0])
+def test_small_gaps_are_filled_within_the_kernel_and_without_a_second_extraction(db, monkeypatch, share):
+    _evict(monkeypatch, 20, share)
+    with _spy(Attempt, "_repair") as repair, _spy(Attempt, "_fill") as fill, _spy(Attempt, "_extract") as extract:
         found = _prove(db)
-    assert found.result is Result.DRAW and fill.call_count > 3 and not repair.called
+    assert found.result is Result.DRAW and not repair.called and not fill.called
+    assert max(call.args[1].progress.gaps for call in extract.call_args_list) > 3
     solver.check(found.certificate, db)
 
 
+@pytest.mark.parametrize("team", [1, 2])
+def test_a_large_gap_is_filled_by_the_whole_search(db, monkeypatch, team):
+    _evict(monkeypatch, math.inf)
+    with _spy(Attempt, "_repair") as repair, _spy(Attempt, "_fill") as fill:
+        found = Prover(db, 256 << 20, team, 4, team=team).attempt(DRAW, math.inf, [False], nodes=10**8)
+    assert found.result is Result.AT_MOST_DRAW and fill.called and not repair.called
+
+
 def test_a_gap_that_takes_too_long_is_left_to_the_search_from_the_root(db, monkeypatch):
-    certify, emptied = Attempt._certify, []
+    _evict(monkeypatch, math.inf)
+    monkeypatch.setattr(attempt, "_WORK_ON_A_GAP", -math.inf)
+    with _spy(Attempt, "_repair") as repair, _spy(Attempt, "_fill") as fill:
+        found = Prover(db, 256 << 20, 1, 4).attempt(DRAW, math.inf, [False], nodes=10**8)
+    assert found.result is Result.AT_MOST_DRAW and 0 < fill.call_count <= repair.call_count
 
-    def emptying_once(self, goal):
-        if goal not in emptied:
-            emptied.append(goal)
-            self._shared.table.entries.array[:] = 0
-        return certify(self, goal)
 
-    monkeypatch.setattr(Attempt, "_certify", emptying_once)
-    monkeypatch.setattr(attempt, "_LEAST_WORK_ON_A_GAP", 0)
-    monkeypatch.setattr(attempt, "_SHARE_FOR_A_GAP", 0)
-    with _spy(Attempt, "_repair") as repair, _spy(attempt, "search_alone") as fill:
-        assert _prove(db).result is Result.DRAW
-    assert repair.called and 0 < fill.call_count <= repair.call_count
+def test_overtime_serves_to_certify_and_not_to_search(db, monkeypatch):
+    def ask(nodes, stretch):
+        return Prover(db, 256 << 20, 1, 4).attempt(DRAW, math.inf, [False], nodes=nodes, stretch=stretch)
+
+    enough = ask(10**8, 1).nodes + 1
+    _evict(monkeypatch, 20)
+    assert ask(enough, 1).result is Result.UNKNOWN
+    assert ask(enough, 100).result is Result.AT_MOST_DRAW
+    assert ask(enough // 2, 100)[:2] == ask(enough // 2, 1)[:2] == (None, mock.ANY)
 
 
 def test_a_proof_that_is_too_large_for_the_memory_is_no_result(db, monkeypatch):
