@@ -21,7 +21,8 @@ from solver.result import Result
 # A leaf is split once it has resisted for the *split time*, which grows as the root of all the time spent. So a
 # campaign of days has neither millions of tiny jobs nor a tree that outgrows the memory.
 LEAST_SPLIT_TIME, _SPLIT_TIME_GROWS_FROM = 8.0, 150.0
-# In split times: a first job, the longest job, and the wait for a leaf that lacks only its certificate.
+# In split times: a first job; the longest job, and any job's overtime; the wait for a leaf that lacks only its
+# certificate.
 _FIRST_JOB, _LONGEST_JOB, _CERTIFYING = 1 / 16, 16, 8
 _POLL_SECONDS = 0.1
 _GROWTH_STEP = 1.25
@@ -105,9 +106,11 @@ class Coordinator:
             (line, length), split_time, by_nodes = taken, self._split_time, self._last_node is not None
             node = line.nodes[-1]
             length = length or min(max(node.sides[line.side].spent, _FIRST_JOB * split_time), _LONGEST_JOB * split_time)
-            seconds = min(length, self._nodes_left() / NODES_A_SECOND if by_nodes else left)
+            available = self._nodes_left() / NODES_A_SECOND if by_nodes else left
+            seconds = min(length, available)
+            overtime = min(_LONGEST_JOB * split_time, available - seconds)
             self._schedule.charge(line, seconds)
-            future = self._pool.submit(Job(node.position, line.side, seconds, by_nodes))
+            future = self._pool.submit(Job(node.position, line.side, seconds, by_nodes, overtime))
             self._running[future] = _RunningJob(line, seconds, length - seconds)
 
     def _finish(self, futures: list[Future[Outcome]]) -> None:
@@ -144,9 +147,12 @@ class Coordinator:
             return taken, 0.0
         seconds = min(taken, running.seconds) if outcome.stopped else running.seconds
         lacking = running.lacking + (running.seconds - seconds)
-        question.spent += seconds
         own, *successors = outcome.appraisals
-        if 0 in own.costs[side]:
+        is_uncertified = 0 in own.costs[side]
+        if is_uncertified and not (outcome.stopped or lacking):
+            seconds = max(seconds, taken)
+        question.spent += seconds
+        if is_uncertified:
             resisted = question.spent >= _CERTIFYING * self._split_time
         else:
             resisted = question.spent >= self._split_time or running.split

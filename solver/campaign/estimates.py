@@ -2,7 +2,7 @@
 
 from collections.abc import Container, Iterable
 
-from solver.campaign.tree import HOLDS, WINS, Node
+from solver.campaign.tree import HOLDS, WINS, Node, Question
 from solver.questions import SIDES as SIDE_NAMES
 
 THRESHOLDS = (0.25, 0.5, 0.7, 0.85, 0.95)
@@ -43,8 +43,13 @@ def remaining_costs(node: Node, sides: Iterable[int]) -> dict[str, float]:
 def price(node: Node, side: int, holds: float, loses: float) -> None:
     """A cost is never 0 or infinite: only a certificate settles a leaf."""
     question = node.sides[side]
-    penalty = 1 + question.spent * _COST_A_SECOND
+    penalty = penalty_of(question)
     question.holds, question.loses = min(holds + penalty, MAX_COST), min(loses + penalty, MAX_COST)
+
+
+def penalty_of(question: Question) -> float:
+    """The part of either cost that is due to failed jobs."""
+    return 1 + question.spent * _COST_A_SECOND
 
 
 def penalise(node: Node, side: int) -> None:

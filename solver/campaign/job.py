@@ -32,6 +32,7 @@ class Job(NamedTuple):
     side: int
     seconds: float
     by_nodes: bool = False  # the seconds stand for nodes
+    overtime: float = 0.0  # further seconds, only for certifying an answer
 
 
 class Appraisal(NamedTuple):
@@ -71,7 +72,8 @@ class Worker:
 def run_job(worker: Worker, job: Job, stop: threading.Event | None = None) -> Outcome:
     start, questions = time.monotonic(), [moves_first(job.position, job.side)]
     allowed, most_nodes = (math.inf, math.ceil(job.seconds * NODES_A_SECOND)) if job.by_nodes else (job.seconds, None)
-    certificate, nodes, *_ = worker.prover.attempt(job.position, allowed, questions, stop, most_nodes)
+    stretch = 1 + job.overtime / job.seconds
+    certificate, nodes, *_ = worker.prover.attempt(job.position, allowed, questions, stop, most_nodes, stretch=stretch)
     worker.prover.learn()
     if certificate:
         return Outcome(_save(worker, certificate), (), time.monotonic() - start, nodes, False)

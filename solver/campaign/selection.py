@@ -8,13 +8,13 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from solver.campaign.estimates import back_up
+from solver.campaign.estimates import back_up, penalty_of
 from solver.campaign.tree import Node, Tree
 
 # Virtual loss: a job in flight makes its line look this much dearer, where every move must be answered anyway.
 _CROWDING = 1024.0
 _SEED_BONUS = 64.0
-# Below this cost, a node seems settled and lacks only its certificate.
+# Below this cost, apart from its penalty, a node seems settled and lacks only its certificate.
 _SEEMS_SETTLED = 16.0
 
 
@@ -113,7 +113,7 @@ class Selector:
 
         def cost(each: Node) -> float:
             own, opposing = costs[each]
-            if opposing < _SEEMS_SETTLED < cheapest:
+            if opposing - penalty_of(each.sides[side]) < _SEEMS_SETTLED < cheapest:
                 return 0.0  # certify it while the solver still remembers
             crowding = 1 + self._passing[each, side] * (_CROWDING if answering_all else 1)
             return own * crowding / (_SEED_BONUS if each.seeded else 1)

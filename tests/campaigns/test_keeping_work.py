@@ -1,6 +1,7 @@
 """A run goes on where the last one stopped, and the campaign says what each did and what remains."""
 
 import itertools
+import math
 import shutil
 import sqlite3
 import threading
@@ -11,7 +12,7 @@ import pytest
 import solver
 from solver import Position
 from solver.campaign import pool
-from solver.campaign.job import NODES_A_SECOND, Outcome
+from solver.campaign.job import NODES_A_SECOND, Appraisal, Outcome
 from solver.campaign.tree import successors_of
 from solver.search.prover import Prover
 from tests.campaigns.support import FOREVER, by_material
@@ -83,6 +84,28 @@ def test_a_job_that_is_stopped_neither_splits_its_leaf_nor_loses_its_turn(db, tm
             campaign.run(FOREVER, stop=stop, **ONE_THREAD)
         assert campaign.report().as_json()["positions"] == 1
     assert [(job.side, job.seconds) for job in jobs] == [(jobs[0].side, seconds) for seconds in (8, 4, 2)]
+
+
+def test_overtime_ends_with_the_run(db, tmp_path, failing):
+    _runs(tmp_path, db, [150_000_000], ROOTS[:1], holds="black")
+    left = [150 - done for done in itertools.accumulate(job.seconds for job in failing)]
+    assert [job.overtime for job in failing] == pytest.approx([min(each, 128) for each in left])
+
+
+def test_a_leaf_that_lacks_only_its_certificate_keeps_the_turn(db, tmp_path, failing, monkeypatch):
+    """Its entries would be evicted if it waited for the other replies."""
+    fail, settled = pool.run_job, ROOTS[0].play("23-19")
+
+    def run_job(worker, job, stop):
+        outcome = fail(worker, job, stop)
+        if job.position != settled:
+            return outcome
+        own = Appraisal(0.0, ((0.0, math.inf), (1e7, 1e7)))
+        return outcome._replace(appraisals=(own, *outcome.appraisals[1:]))
+
+    monkeypatch.setattr(pool, "run_job", run_job)
+    _runs(tmp_path, db, [200_000_000], ROOTS[:1], holds="black")
+    assert [seconds for (position, _), seconds in _joined(failing) if position == settled] == [64]
 
 
 def test_the_search_of_one_run_serves_the_next(db, tmp_path):
