@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from dbgen.kernel.floats import LANES, add_lanes, add_scaled, dot, load_lanes, store_lanes, zero_lanes
 from dbgen.kernel.jit import kernel
@@ -45,11 +46,13 @@ class Trainer:
     def train(self, samples: np.ndarray, steps: int, rate: float, last_rate: float = 0.0) -> np.ndarray:
         """Returns the root mean square of each output's errors, over the last tenth of the steps."""
         squares = []
-        for step in range(steps):
-            batch = samples[self._generator.integers(len(samples), size=BATCH)]
-            errors = self._step(batch, rate + (last_rate - rate) * step / steps)
-            if 10 * (step + 1) > 9 * steps:
-                squares.append(np.mean(errors**2, axis=0))
+        # The products are small, and BLAS's threads spin while they wait for a core that a search has.
+        with threadpool_limits(1, "blas"):
+            for step in range(steps):
+                batch = samples[self._generator.integers(len(samples), size=BATCH)]
+                errors = self._step(batch, rate + (last_rate - rate) * step / steps)
+                if 10 * (step + 1) > 9 * steps:
+                    squares.append(np.mean(errors**2, axis=0))
         return np.sqrt(np.mean(squares, axis=0))
 
     def errors(self, samples: np.ndarray) -> np.ndarray:

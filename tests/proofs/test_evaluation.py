@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from dbgen.kernel.jit import kernel
 from dbgen.kernel.spans import Span
@@ -120,6 +121,19 @@ def test_training_learns_each_head_apart():
     for sample in samples[: BATCH // 4 : 16]:
         _, costs = _evaluate(*networks, sample[["own", "other", "kings"]].tolist(), bool(sample["defending"]))
         assert costs == pytest.approx((sample["target"], sample["win_cost"]), abs=1)
+
+
+def test_training_keeps_blas_to_one_thread_and_then_gives_them_back(monkeypatch):
+    """With more, the weights would depend on the number of cores."""
+
+    def threads():
+        return {each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas"}
+
+    seen = []
+    monkeypatch.setattr(Trainer, "_step", lambda *_: seen.append(threads()) or np.zeros((1, 2)))
+    with threadpool_limits(2, "blas"):
+        Trainer(COSTS, np.random.default_rng(0)).train(new_samples(1), 1, 0.01)
+        assert seen == [{1}] and threads() == {2}
 
 
 @pytest.mark.parametrize("objective", [COSTS, SCORES])
