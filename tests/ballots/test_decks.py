@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 
 import solver
 from solver.ballots.openings import DECKS, sequences
+from solver.certificate.manifest import MANIFEST, open_certificate
 from tests.reference.published import ROOT, rows
 
 
@@ -143,9 +144,18 @@ def test_what_is_proved_is_the_table_of_results_and_its_certificates(cli):
         fen: row["result"] for fen, row in results.items()
     }
     for fen, row in results.items():
-        path = ROOT / "data" / "openings" / f"{row['ballot'].replace(':', '-')}.proof"
-        certificate = solver.Certificate.load(path)
-        assert hashlib.sha256(path.read_bytes()).hexdigest() == row["sha256"]
+        (path,) = (
+            each for each in (ROOT / "data" / "openings").iterdir() if each.stem == row["ballot"].replace(":", "-")
+        )
+        certificate = open_certificate(path)
+        if path.is_dir():
+            certificate.require_root()
+            assert {certificate.read_part(index).prover for index in range(len(certificate.parts))} == {
+                "black",
+                "white",
+            }
+        assert hashlib.sha256((path / MANIFEST if path.is_dir() else path).read_bytes()).hexdigest() == row["sha256"]
         assert (certificate.position.fen, certificate.claim) == (fen, row["result"])
+        assert certificate.positions == int(row["positions"])
         assert solver.find_ballot(row["ballot"]).proved is certificate.claim
         assert f"proved {row['result']}" in cli("ballots", row["ballot"]).out
