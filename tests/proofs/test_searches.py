@@ -106,7 +106,8 @@ def test_every_defence_has_its_share_of_a_long_search(db):
     nodes, links = graph.used_nodes, graph.links.array
     busy = nodes[(nodes["defending"] != 0) & (nodes["numbers"] > HELD) & (nodes["effort"] > 8000)]
     moves = nodes[np.concatenate([links[start + 1 :][: links[start]] for start in busy["children"]])]
-    plausible = moves[(moves["numbers"] > HELD) & (costs_of(moves["numbers"])[0] < 30)]
+    dearer = costs_of(moves["numbers"])[0] - np.repeat(costs_of(busy["numbers"])[0], links[busy["children"]])
+    plausible = moves[(moves["numbers"] > HELD) & (dearer < 10)]
     assert holds is None and len(plausible) > 2 * len(busy) and plausible["effort"].min() > 0
     assert np.median(plausible["effort"]) < 1000
 
