@@ -152,7 +152,9 @@ class Coordinator:
         if is_uncertified and not (outcome.stopped or lacking):
             seconds = max(seconds, taken)
         question.spent += seconds
-        if is_uncertified:
+        if outcome.too_large:
+            resisted, lacking = True, 0.0
+        elif is_uncertified:
             resisted = question.spent >= _CERTIFYING * self._split_time
         else:
             resisted = question.spent >= self._split_time or running.split

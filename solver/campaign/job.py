@@ -55,6 +55,7 @@ class Outcome(NamedTuple):
     seconds: float
     nodes: int
     stopped: bool
+    too_large: bool = False  # it found the answer, and the proof does not fit the memory
 
 
 class Worker:
@@ -73,17 +74,17 @@ def run_job(worker: Worker, job: Job, stop: threading.Event | None = None) -> Ou
     start, questions = time.monotonic(), [moves_first(job.position, job.side)]
     allowed, most_nodes = (math.inf, math.ceil(job.seconds * NODES_A_SECOND)) if job.by_nodes else (job.seconds, None)
     stretch = 1 + job.overtime / job.seconds
-    certificate, nodes, *_ = worker.prover.attempt(job.position, allowed, questions, stop, most_nodes, stretch=stretch)
+    found = worker.prover.attempt(job.position, allowed, questions, stop, most_nodes, stretch=stretch)
     worker.prover.learn()
-    if certificate:
-        return Outcome(_save(worker, certificate), (), time.monotonic() - start, nodes, False)
+    if found.certificate:
+        return Outcome(_save(worker, found.certificate), (), time.monotonic() - start, found.nodes, False)
     stopped = stop is not None and stop.is_set()
     seconds, successors = 0 if stopped else job.seconds, successors_of(job.position, worker.database.rules)
     appraisals = (
         _appraise(worker, job.position, seconds * _OPINION_SHARE, job.by_nodes),
         *(_appraise(worker, each, seconds * _SUCCESSOR_SHARE, job.by_nodes) for each in successors),
     )
-    return Outcome(None, appraisals, time.monotonic() - start, nodes, stopped)
+    return Outcome(None, appraisals, time.monotonic() - start, found.nodes, stopped, found.out_of_memory)
 
 
 def moves_first(position: Position, side: int) -> bool:

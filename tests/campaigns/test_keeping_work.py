@@ -14,6 +14,7 @@ from solver import Position
 from solver.campaign import pool
 from solver.campaign.job import NODES_A_SECOND, Appraisal, Outcome
 from solver.campaign.tree import successors_of
+from solver.search.allocation import OwnMemory
 from solver.search.prover import Prover
 from tests.campaigns.support import FOREVER, by_material
 
@@ -106,6 +107,21 @@ def test_a_leaf_that_lacks_only_its_certificate_keeps_the_turn(db, tmp_path, fai
     monkeypatch.setattr(pool, "run_job", run_job)
     _runs(tmp_path, db, [200_000_000], ROOTS[:1], holds="black")
     assert [seconds for (position, _), seconds in _joined(failing) if position == settled] == [64]
+
+
+def test_a_leaf_whose_proof_does_not_fit_the_memory_is_split_at_once(db, tmp_path, monkeypatch):
+    stop, run_job, outcomes = threading.Event(), pool.run_job, []
+
+    def only_job(worker, job, _):
+        outcomes.append(run_job(worker, job))
+        stop.set()
+        return outcomes[-1]
+
+    monkeypatch.setattr(pool, "run_job", only_job)
+    monkeypatch.setattr("solver.search.attempt._FIRST_PLACES", 4)
+    monkeypatch.setattr(OwnMemory, "make_room", lambda self, places, kept: min(places, 16))
+    facts = _runs(tmp_path, db, [400_000], [Position.from_fen("B:W8,15,30,32:B2,7,19,22")], holds="white", stop=stop)
+    assert outcomes[0].too_large and all(move["in_tree"] for move in facts["moves"])
 
 
 def test_the_search_of_one_run_serves_the_next(db, tmp_path):
