@@ -14,6 +14,7 @@ def rehearse_large_build(scratch: Path) -> None:
     from dbgen.builder.work.distances import DistanceWorkspace
     from dbgen.builder.work.tasks import TileTask
     from dbgen.builder.work.workspace import Workspace
+    from dbgen.kernel.arena import Arena
     from dbgen.kernel.spans import Span
 
     directory, slices, rules = scratch / "rehearsal", slices_up_to(2), Rules.ENGLISH
@@ -27,5 +28,6 @@ def rehearse_large_build(scratch: Path) -> None:
     king = Band(Material(0, 1), 0, 0)
     distances.prepare()
     for workspace, tile in ((values, Tile(king, king)), (distances, Tile(king, king, distances=True))):
-        workspace.write_planes(tile, Span.zeros(tile.bytes // 4, "uint32"))
-        workspace.read_planes(tile)
+        planes = Span.zeros(tile.bytes // 4, "uint32")
+        workspace.write_planes(tile, planes, Arena(0))
+        workspace.read_planes(tile, planes, Arena(0))

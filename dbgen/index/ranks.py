@@ -20,7 +20,7 @@ PADDING = -1
 
 # Twelve men, on rows 4 to 6, have advanced by 60.
 _ADVANCES = 61
-_NOT_FIRST_OF_ROW = 0xEEEEEEE
+_NO_MEN = 1 << 32  # above every mask
 
 
 def _count_arrangements() -> np.ndarray:
@@ -46,6 +46,17 @@ def _list_arrangements(most_men: int) -> list[np.ndarray]:
     return lists
 
 
+def _least_arrangements(below: np.ndarray) -> np.ndarray:
+    """[men, advance]: the least mask, or _NO_MEN. The last column serves an advance of -1 too."""
+    least = np.full((MAX_PER_SIDE + 1, _ADVANCES + 1), _NO_MEN)
+    least[0, 0] = 0
+    for count in range(1, MAX_PER_SIDE + 1):
+        advances = np.flatnonzero(below[count, :, -1])
+        tops = np.argmax(below[count, advances] > 0, axis=1) - 1
+        least[count, advances] = (1 << tops) | least[count - 1, advances - tops // 4]
+    return least
+
+
 # Decoding a block lists up to 512 arrangements, so the common ones are looked up rather than worked out.
 _LISTED_MEN = 4
 _LISTED = np.concatenate(_list_arrangements(_LISTED_MEN)).astype(np.int32)
@@ -55,6 +66,7 @@ _FEW_KINGS = np.zeros((3, comb(32, 2)), np.int64)
 _FEW_KINGS[1, :32] = 1 << np.arange(32)
 _FEW_KINGS[2] = [(1 << upper) | (1 << lower) for upper in range(32) for lower in range(upper)]
 _BELOW = _count_arrangements()
+_LEAST = _least_arrangements(_BELOW)
 _FIRST_SLOT = np.cumsum(_BELOW[:, :, -1], axis=1) - _BELOW[:, :, -1]
 _CHOOSE = np.array([[comb(squares, count) for squares in range(33)] for count in range(MAX_PER_SIDE + 1)], np.int64)
 STRIDE_OF = np.array(STRIDES, np.int64)
@@ -148,13 +160,20 @@ def next_mask(mask: int) -> int:
 
 @inline
 def next_men(men: int, count: int, slot: int) -> int:
-    """The arrangement in `slot`, given the one before it."""
+    """The arrangement in `slot`, given the one before it or 0."""
     if count <= _LISTED_MEN:
         return _LISTED[_FIRST_LISTED[count] + slot]
-    lowest = men & -men
-    if (lowest << 1) & ~men & _NOT_FIRST_OF_ROW:
-        return men + lowest
-    return men_at(count, slot)
+    if not men:
+        return men_at(count, slot)
+    # The lowest man that can goes up a square, and those below it start again with the advance that is left.
+    advance = 0
+    for lower in range(count):
+        square, men = lowest_bit(men) + 1, without_lowest(men)
+        advance += (square - 1) >> 2
+        others = _LEAST[lower, advance - (square >> 2)]
+        if others != _NO_MEN and square < MEN_SQUARES and not (men >> square) & 1:
+            return men | (1 << square) | others
+    return _LEAST[count, advance + 1]
 
 
 @inline

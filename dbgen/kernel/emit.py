@@ -1,11 +1,12 @@
 """Turns a function that builds LLVM instructions into an operation that kernels can call."""
 
+import operator
 from collections.abc import Callable
 from typing import Any
 
 import numba
 from llvmlite import binding, ir
-from numba.extending import intrinsic, models, register_model
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from dbgen.kernel.bounds import guarded
 
@@ -24,6 +25,27 @@ class SimdType(numba.types.Type):
 class _SimdModel(models.PrimitiveModel):
     def __init__(self, manager: Any, simd: SimdType) -> None:
         super().__init__(manager, simd, simd.llvm_type)
+
+
+def define_operator(simd: SimdType, instruction: str, *operators: Callable[..., Any]) -> None:
+    for symbol in operators:
+        type_callable(symbol)(lambda _: lambda left, right: simd if left == right == simd else None)
+        lower_builtin(symbol, simd, simd)(
+            lambda context, builder, signature, arguments: getattr(builder, instruction)(*arguments)
+        )
+
+
+def define_bitwise(simd: SimdType) -> None:
+    define_operator(simd, "and_", operator.and_, operator.iand)
+    define_operator(simd, "or_", operator.or_, operator.ior)
+    define_operator(simd, "xor", operator.xor, operator.ixor)
+    type_callable(operator.invert)(lambda _: lambda vector: simd if vector == simd else None)
+    lower_builtin(operator.invert, simd)(lambda context, builder, signature, arguments: builder.not_(*arguments))
+
+
+def repeated(builder: Any, item: Any, count: int) -> Any:
+    first = builder.insert_element(ir.VectorType(item.type, count)(None), item, I32(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(I32, count)(None))
 
 
 def target_has(feature: str) -> bool:

@@ -43,12 +43,14 @@ def turn(builder: Any, mask: Any) -> Any:
     return builder.zext(call_llvm(builder, "llvm.bitreverse.i32", I32, builder.trunc(mask, I32)), I64)
 
 
-@operation(int64(int64))
-def mix(builder: Any, word: Any) -> Any:
+def emit_mix(builder: Any, word: Any) -> Any:
     """The bijective finaliser of SplitMix64. Numba's own multiplication may assume that it does not overflow."""
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
-        word = builder.mul(builder.xor(word, builder.lshr(word, I64(shift))), I64(factor))
-    return builder.xor(word, builder.lshr(word, I64(31)))
+        word = builder.mul(builder.xor(word, builder.lshr(word, word.type(shift))), word.type(factor))
+    return builder.xor(word, builder.lshr(word, word.type(31)))
+
+
+mix = operation(int64(int64))(emit_mix)
 
 
 @operation(int64(int64, int64))

@@ -1,14 +1,7 @@
 """Values every capture by a tile's row side.
 
-The result is left in the tile's own two planes until settling overwrites it:
-
-    lost  not won
-      0      0     no capture
-      1      0     every capture loses
-      0      1     the best capture draws
-      1      1     a capture wins
-
-Where tiles have one plane, a capture that reaches a set bit counts as a draw, and any other as a loss.
+The result is left in the tile's own planes until seeding overwrites it. Each has the OR of that plane over the
+positions that the captures reach. Cells with no capture may hold anything.
 
 Rows that have the same kind of piece on one square make the same jumps, so they are queued up and valued as a *batch*:
 32 with two planes, or 64 with one. A batch is *bit-sliced*: each column is one word, with a bit for each row and plane,
@@ -30,7 +23,7 @@ from dbgen.kernel.shared import atomic_load, prefetch_runs
 from dbgen.kernel.simd.blocks import fill, runs_to_words, vectors_to_words, words_to_vectors
 from dbgen.kernel.simd.vectors import VECTOR_RUNS, Vector, any_set, as_runs, first_word, load, repeat, store
 from dbgen.kernel.spans import Span
-from dbgen.kernel.words import lowest_bit, shift_down, turn, without_lowest
+from dbgen.kernel.words import lowest_bit, shift_down, without_lowest
 from dbgen.retro.carry import WINS_BIT, Carried, carry_back, in_both_planes
 from dbgen.retro.jumps import (
     ALL_DIRECTIONS,
@@ -50,7 +43,6 @@ from dbgen.retro.side import Side
 from dbgen.retro.sources import Sources, breaks_promise, locate_men, source_tile
 from dbgen.retro.windows import Windows, has_one_piece, locate_strip, masks_of
 from dbgen.rules.board import BOARD
-from dbgen.rules.moves import exposed
 
 _WORD_BITS = 64
 _ROWS_AT_ONCE = 32
@@ -116,23 +108,15 @@ def seed_captures(side: Side, windows: Windows, continues: bool, tile: Planes, a
 
 
 @kernel
-def seed_last_captures(side: Side, tile: Planes) -> None:
-    """For a column side of one piece. Its column is its square, and to take it is to win."""
-    for row in range(side.shape.rows):
-        placement = side.placements[row]
-        own = squares_of(placement)
-        tile.lost[row] = tile.not_won[row] = turn(exposed(own, kings_of(placement), BOARD ^ own))
-
-
-@kernel
 def _seed_captures(side: Side, walk: Walk, tile: Planes, scratch: _Scratch, stop: Span) -> None:
     rows, full, rank = side.shape.rows, WINS_BIT if side.sources.two_planes else _WORD_BITS, 0
     for first_row in range(0, rows, _ROWS_AT_ONCE):
         if atomic_load(stop):
             return
         for strip in range(walk.windows.table.strips):
-            for plane in (tile.lost, tile.not_won):
-                fill(plane + (strip * rows + first_row) * VECTOR_RUNS, _ROWS_AT_ONCE * VECTOR_RUNS, 0)
+            fill(tile.not_won + (strip * rows + first_row) * VECTOR_RUNS, _ROWS_AT_ONCE * VECTOR_RUNS, 0)
+            if side.sources.two_planes:
+                fill(tile.lost + (strip * rows + first_row) * VECTOR_RUNS, _ROWS_AT_ONCE * VECTOR_RUNS, 0)
         for row in range(first_row, first_row + _ROWS_AT_ONCE):
             pieces = side.placements[row] if squares_of(side.placements[row]) else 0
             while pieces:
@@ -302,24 +286,21 @@ def _read_last_ends(sources: Sources, walk: Walk, depth: int, scratch: _Scratch,
 @inline
 def _write_batch(side: Side, walk: Walk, batch: _Batch, tile: Planes, scratch: _Scratch) -> None:
     """Merge the origin's columns with what the rows' other pieces have found, and clear them."""
-    band, origin, arrivals = walk.windows.table, walk.steps, scratch.arrivals + batch.piece * _WORD_BITS
+    band, origin = walk.windows.table, walk.steps
     directions, pitch = origin.directions & open_directions(origin.square, 0), side.shape.rows * VECTOR_RUNS
     for strip in range(band.strips):
-        _tabulate_jumps(masks_of(walk.windows, band, strip), origin.square, repeat(0), scratch.jump_tables)
-        if not any_set(load(scratch.jump_tables + directions * VECTOR_RUNS)):
+        masks, captures = masks_of(walk.windows, band, strip), repeat(0)
+        for direction in range(4):
+            captures |= jumpable(masks, origin.square, direction) & repeat(-((directions >> direction) & 1))
+        if not any_set(captures):
             continue
         columns = scratch.columns + strip * STRIP
         words_to_vectors(columns, scratch.staged)
         fill(as_runs(columns), _STAGED_RUNS, 0)
         for index in range(batch.size):
-            arrival, staged = arrivals + index, scratch.staged + index * VECTOR_RUNS
-            at = strip * pitch + arrival.row * VECTOR_RUNS
-            captures = load(scratch.jump_tables + arrival.directions * VECTOR_RUNS)
-            lost, held = load(tile.lost + at), load(tile.not_won + at)
-            holds, wins = held | (load(staged) & captures), lost & held
-            if side.sources.two_planes:
-                wins |= load(staged + _STAGED_WINS) & captures
-            store(tile.lost + at, wins | ((lost | captures) & ~holds))
-            store(tile.not_won + at, holds)
-            prefetch_runs(tile.lost + (at + pitch))
+            staged, at = scratch.staged + index * VECTOR_RUNS, strip * pitch + (batch.members + index).row * VECTOR_RUNS
+            store(tile.not_won + at, load(tile.not_won + at) | load(staged))
             prefetch_runs(tile.not_won + (at + pitch))
+            if side.sources.two_planes:
+                store(tile.lost + at, load(tile.lost + at) | load(staged + _STAGED_WINS))
+                prefetch_runs(tile.lost + (at + pitch))

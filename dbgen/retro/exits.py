@@ -12,7 +12,7 @@ import numpy as np
 from dbgen.index.bands import Tile
 from dbgen.kernel.jit import inline, kernel
 from dbgen.kernel.simd.blocks import load_row, store_row
-from dbgen.kernel.simd.vectors import VECTOR_RUNS
+from dbgen.kernel.simd.pairs import PAIR_RUNS, load_pair, store_pair
 from dbgen.kernel.spans import Span
 from dbgen.kernel.tuples import Tuples
 from dbgen.retro.side import CROWNING_SHIFT, KEY_SHIFT, NO_RANK, Shape, Side
@@ -125,8 +125,10 @@ def _follow(move: int, rows: _Rows, strip: Span, target: Span) -> None:
         _or_row(target, source, rows, width)
     else:
         source += rows.first_rank * width
-        for at in range(0, rows.ranks * width, VECTOR_RUNS):
-            _or_row(target + at, source + at, rows, VECTOR_RUNS)
+        for plane in range(1 + (rows.source_plane != 0)):
+            into, reached = target + plane * rows.target_plane, source + plane * rows.source_plane
+            for at in range(0, rows.ranks * width, PAIR_RUNS):
+                store_pair(into + at, load_pair(into + at) | load_pair(reached + at))
 
 
 @inline

@@ -62,8 +62,11 @@ def _seed_lone_captures(side: Side, windows: Windows, tile: Planes, scratch: _Sc
                 _add_ends(side, window, strip, masks, directions, scratch.staged)
                 vectors_to_words(scratch.staged, columns)
             else:
-                at = strip * _ROWS * VECTOR_RUNS
-                _write_strip(masks, directions, scratch.staged, Planes(tile.lost + at, tile.not_won + at))
+                first = strip * _ROWS * VECTOR_RUNS
+                for at in range(0, _ROWS * VECTOR_RUNS, VECTOR_RUNS):
+                    # In this order, as the two are one where tiles have one plane.
+                    store(tile.lost + (first + at), load(scratch.staged + (_STAGED_WINS + at)))
+                    store(tile.not_won + (first + at), load(scratch.staged + at))
 
 
 @inline
@@ -117,12 +120,3 @@ def _add_ends(side: Side, window: Window, strip: int, masks: Span, directions: i
         store(onward, ((load(onward) | last_jumps) & free) | (holds & ~jumps))
         wins = ((load(onward + _STAGED_WINS) | last_jumps) & free) | (wins & ~jumps)
         store(onward + _STAGED_WINS, wins & repeat(-1 if sources.two_planes else 0))
-
-
-@inline
-def _write_strip(masks: Span, directions: int, staged: Span, strip: Planes) -> None:
-    for square in range(32):
-        at, captures = square * VECTOR_RUNS, _can_jump(masks, square, directions)
-        holds, wins = load(staged + at), load(staged + _STAGED_WINS + at)
-        store(strip.lost + at, (wins | ~holds) & captures)
-        store(strip.not_won + at, holds & captures)

@@ -11,7 +11,7 @@ LOST, NOT_WON = 0, 1
 
 
 class Planes(NamedTuple):
-    """Of a tile that is being solved. If it keeps only one, the other is scratch until its captures are seeded."""
+    """Of a tile that is being solved. If it has only one, both are that."""
 
     lost: Span
     not_won: Span

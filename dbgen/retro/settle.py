@@ -22,7 +22,7 @@ from dbgen.retro.side import Shape
 # Below one changed row in so many, only their neighbours are looked at.
 _SPARSE_STRIP = 24
 # Up to so many decided rows in a block, single bits are cheaper than a transposition.
-_SPARSE_BLOCK = 32
+_SPARSE_BLOCK = 8
 
 
 class Marks(NamedTuple):

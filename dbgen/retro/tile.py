@@ -10,26 +10,26 @@ from dbgen.index.bands import Band, Cut, Tile
 from dbgen.kernel.arena import Arena
 from dbgen.kernel.jit import kernel
 from dbgen.kernel.spans import Span
-from dbgen.retro.captures import seed_captures, seed_last_captures
+from dbgen.retro.captures import seed_captures
 from dbgen.retro.exits import Strips, gather_exits
 from dbgen.retro.patch import Half, Planes, moved
-from dbgen.retro.seed import SEED_SCRATCH_RUNS, seed_patch
+from dbgen.retro.seed import Seeding, seed_patch
 from dbgen.retro.settle import Scratch, force_wins, settling_scratch
 from dbgen.retro.side import MOST_SHARED_KINGS, Side, king_table_bytes, prepare_side
 from dbgen.retro.sources import gather_sources
 from dbgen.retro.windows import plan_windows
+from dbgen.rules.board import BOARD
 from dbgen.rules.ruleset import Rules
 
 
 class _Scratch(NamedTuple):
-    seeding: Span
+    seeding: tuple[Seeding, Seeding]
     settling: Scratch
 
 
 def sides_bytes(tile: Tile) -> int:
     """An upper bound on what a TileSolver keeps from step to step, beside the tiles."""
-    spare_planes = 2 * tile.bytes if tile.base else 0
-    return spare_planes + band_table_bytes(tile.waiter) + band_table_bytes(tile.mover)
+    return band_table_bytes(tile.waiter) + band_table_bytes(tile.mover)
 
 
 def settling_bytes(tile: Tile) -> int:
@@ -63,7 +63,6 @@ class TileSolver:
     stop: Span
     captures_only: bool
     _sides: dict[Tile, Side] = field(default_factory=dict)
-    _both: dict[Tile, Planes] = field(default_factory=dict)
 
     def seed_captures(self, tile: Tile, inputs: Mapping[Tile, Span]) -> None:
         """First, for each of the two. Any of the `inputs` in which exits end must live on, or be gathered."""
@@ -72,13 +71,12 @@ class TileSolver:
         if self.captures_only:
             side = side._replace(exits=side.exits._replace(followed=False))
         self._sides[tile] = side
-        both = self._both[tile] = _both_planes(tile, self.planes[tile], self.arena)
         if tile.mover.material.pieces == 1:
-            seed_last_captures(side, both)
+            self.planes[tile].array[:] = BOARD  # to take the last piece is to win
         else:
             with self.arena.borrowed():
                 windows = plan_windows(tile.mover, self.cut, self.arena)
-                seed_captures(side, windows, self.rules.crowned_continues, both, self.arena, self.stop)
+                seed_captures(side, windows, self.rules.crowned_continues, self._both(tile), self.arena, self.stop)
 
     def gather_exits(self, tile: Tile, source: Tile, parts: Iterable[Strips]) -> None:
         """Then for all of a tile's inputs in which exits end, or for none. It takes as many bytes as the tile."""
@@ -93,24 +91,17 @@ class TileSolver:
         a, b = self._sides[tile], self._sides[tile.reverse]
         half_a = self._half(tile, a, b)
         half_b = half_a if _is_one_symmetric_patch(tile) else self._half(tile.reverse, b, a)
-        scratch = _Scratch(
-            self.arena.take(SEED_SCRATCH_RUNS, np.uint32), settling_scratch(a.shape, b.shape, self.arena)
-        )
+        scratch = _Scratch(Seeding.for_both(a, b, self.arena), settling_scratch(a.shape, b.shape, self.arena))
         _solve_patches(a, b, (half_a, half_b), tile == tile.reverse, scratch, self.stop)
         self._sides.clear()
-        self._both.clear()
 
     def _half(self, tile: Tile, own: Side, other: Side) -> Half:
         runs = own.shape.group * other.shape.group // 32
         undecided = [self.arena.take(runs, np.uint32) for _ in range(tile.plane_count)]
-        return Half(own.shape, other.shape, own.graph, self._both[tile], undecided[0], undecided[-1])
+        return Half(own.shape, other.shape, own.graph, self._both(tile), undecided[0], undecided[-1])
 
-
-def _both_planes(tile: Tile, planes: Span, arena: Arena) -> Planes:
-    if not tile.base:
-        return Planes(planes, planes + tile.plane_runs)
-    spare = arena.take(tile.plane_runs, np.uint32)
-    return Planes(spare, planes) if tile.holder_waits else Planes(planes, spare)
+    def _both(self, tile: Tile) -> Planes:
+        return Planes(self.planes[tile], self.planes[tile] + (tile.plane_count - 1) * tile.plane_runs)
 
 
 @kernel

@@ -12,7 +12,6 @@ from typing import NamedTuple
 import numpy as np
 
 from dbgen.errors import DamagedTableError
-from dbgen.index.ranks import list_placements
 from dbgen.kernel.foreign import Decompressor, close_file, decompress, open_file, read_at
 from dbgen.kernel.jit import inline, routine
 from dbgen.kernel.records import Record
@@ -265,9 +264,7 @@ def _find_stored(source: Source, block: int, row_strips: int) -> None:
     if cursor.strip != strip:
         set_columns(geometry, men, kings, strip)
         cursor.strip = strip
-    height = strip_of(other_men + other_kings)
-    list_placements(other_men, other_kings, chunk * height, height, geometry.rows)
-    cursor.cells = set_rows(geometry, geometry.rows, other_men + other_kings, strip_of(men + kings) // 32)
+    cursor.cells = set_rows(geometry, other_men, other_kings, chunk, strip_of(men + kings) // 32)
 
 
 @inline

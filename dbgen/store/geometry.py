@@ -4,23 +4,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dbgen.index.columns import CROWNED, MASK_RUNS, REAL, describe_strip, occupying
+from dbgen.index.columns import MASK_RUNS, describe_strip
 from dbgen.index.material import STRIP
-from dbgen.index.ranks import list_placements, squares_of
+from dbgen.index.ranks import list_placements
+from dbgen.index.sieve import BY_COLUMNS, SIEVE_RUNS, Rows, fill_sieve, list_entries, sift
 from dbgen.kernel.jit import inline, routine
-from dbgen.kernel.simd.blocks import BLOCK_RUNS, store_row
-from dbgen.kernel.simd.vectors import VECTOR_RUNS, load, repeat, store
-from dbgen.kernel.spans import Span, load_word
-from dbgen.kernel.words import extract, lowest_bit, mix, popcount
-from dbgen.rules.board import STEP
-from dbgen.rules.moves import STEPS
+from dbgen.kernel.simd.blocks import BLOCK_RUNS
+from dbgen.kernel.simd.pairs import PAIR_RUNS, PAIR_WORDS, in_every_word, load_pair, popcounts, sum_of_words
+from dbgen.kernel.spans import Span
+from dbgen.kernel.words import mix
+from dbgen.rules.board import MAX_PER_SIDE
 
-# The four neighbours of each square that can be jumped. In ascending order they lie in directions 2, 3, 0, 1.
-_NEIGHBOURS = np.array(
-    [sum(1 << step for step in STEP[square]) if min(STEP[square]) >= 0 else 0 for square in range(32)], np.int64
-)
-# The subsets of those four, and the one that has them all.
-_SUBSETS, _ALL_FOUR = 16, 15
 _LONE_STRIP = 32
 STRIP_BITS = STRIP.bit_length() - 1
 
@@ -30,16 +24,19 @@ class Geometry(NamedTuple):
 
     columns: Span  # placements
     rows: Span  # placements
+    entries: Span  # of those rows
     masks: Span
-    ruled_out: Span  # [square][own neighbours]: the columns that a row with a piece there does not store
+    sieve: Span
+    legal: Span  # a block
     stored: Span  # a block
     run_keys: Span  # what the first column of each run adds to the digest
 
     @classmethod
     def new(cls) -> "Geometry":
-        counts = MASK_RUNS, 32 * _SUBSETS * VECTOR_RUNS, BLOCK_RUNS
-        masks, ruled_out, stored = (Span.zeros(count, np.uint32) for count in counts)
-        return cls(Span.zeros(STRIP), Span.zeros(STRIP), masks, ruled_out, stored, Span.zeros(VECTOR_RUNS))
+        runs = (Span.zeros(count, np.uint32) for count in (MASK_RUNS, SIEVE_RUNS, BLOCK_RUNS, BLOCK_RUNS))
+        masks, sieve, legal, stored = runs
+        entries = Span.zeros(STRIP * MAX_PER_SIDE, np.int16)
+        return cls(Span.zeros(STRIP), Span.zeros(STRIP), entries, masks, sieve, legal, stored, Span.zeros(PAIR_WORDS))
 
 
 @inline
@@ -51,44 +48,25 @@ def strip_of(pieces: int) -> int:
 def set_columns(geometry: Geometry, men: int, kings: int, strip: int) -> None:
     count = strip_of(men + kings)
     list_placements(men, kings, strip * count, count, geometry.columns)
-    for run in range(count // 32):
-        geometry.run_keys[run] = mix(~geometry.columns[32 * run])
-    masks = geometry.masks
-    describe_strip(geometry.columns, count, masks)
-    for square in range(32):
-        table = geometry.ruled_out + square * _SUBSETS * VECTOR_RUNS
-        store(table, occupying(masks, square))
-        if _NEIGHBOURS[square]:
-            store(table + _ALL_FOUR * VECTOR_RUNS, occupying(masks, square))
-            # Each neighbour that the row leaves empty lets the piece opposite jump. Column men move down.
-            for neighbour in range(4):
-                direction = neighbour ^ 2
-                jumpers = masks + (0 if direction >= 2 else CROWNED) + STEPS[square, 3 - direction] * VECTOR_RUNS
-                threat = load(jumpers) & ~occupying(masks, STEPS[square, direction])
-                for free in range(1 << neighbour):
-                    known = table + (_ALL_FOUR ^ free) * VECTOR_RUNS
-                    store(known + -(VECTOR_RUNS << neighbour), load(known) | threat)
+    for run in range(PAIR_WORDS):
+        geometry.run_keys[run] = mix(~geometry.columns[(32 * run) & (count - 1)])
+    describe_strip(geometry.columns, count, geometry.masks)
+    fill_sieve(BY_COLUMNS, geometry.masks, geometry.sieve)
 
 
-@routine
-def set_rows(geometry: Geometry, placements: Span, pieces: int, width: int) -> int:
-    """Fill `geometry.stored` for these rows against the columns already set, and return the count of stored cells."""
-    real, height = load(geometry.masks + REAL), strip_of(pieces)
-    for row in range(height):
-        squares = left = squares_of(placements[row])
-        stored = real & repeat(-1 if squares else 0)
-        for _ in range(pieces):
-            square = lowest_bit(left) & 31
-            left &= left - 1
-            neighbours = extract(squares, _NEIGHBOURS[square])
-            stored &= ~load(geometry.ruled_out + (square * _SUBSETS + neighbours) * VECTOR_RUNS)
-        store_row(geometry.stored + row * width, width, stored)
-    return count_cells(geometry.stored, height * width)
+@inline
+def set_rows(geometry: Geometry, men: int, kings: int, chunk: int, width: int) -> int:
+    """Sift these rows against the columns already set, and return the count of stored cells."""
+    rows = Rows(geometry.entries, men + kings, strip_of(men + kings))
+    list_placements(men, kings, chunk * rows.height, rows.height, geometry.rows)
+    list_entries(BY_COLUMNS, geometry.rows, rows.height, rows)
+    sift(geometry.sieve, rows, width, geometry.legal, geometry.stored)
+    return count_cells(geometry.stored, rows.height * width)
 
 
 @inline
 def count_cells(plane: Span, runs: int) -> int:
-    cells = 0
-    for word in range(runs // 2):
-        cells += popcount(load_word(plane + 2 * word))
-    return cells
+    cells = in_every_word(0)
+    for at in range(0, runs, PAIR_RUNS):
+        cells += popcounts(load_pair(plane + at))
+    return sum_of_words(cells)

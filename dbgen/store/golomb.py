@@ -118,6 +118,6 @@ def write_list(data: Span, position: int, count: int, numbers: Span) -> int:
     lengths = 0
     for index in range(count):
         lengths += highest_bit(2 * numbers[index] + 1)
-    order = max(4 * lengths - count, 0) // (4 * count)
+    order = max(2 * lengths - count, 0) // (2 * count)
     position = _put(data, position, _unfinished(data, position), order, _ORDER_BITS)[0]
     return _write_numbers(data, position, count, order, numbers)

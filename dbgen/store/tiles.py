@@ -8,22 +8,21 @@ from typing import NamedTuple
 import numpy as np
 
 from dbgen.index.bands import Band, Tile
-from dbgen.index.columns import legal_columns
 from dbgen.index.partial import TableKey
 from dbgen.index.ranks import list_placements
+from dbgen.index.sieve import BY_COLUMNS, Rows, list_entries, rows_from, sift
 from dbgen.kernel.arena import Arena
 from dbgen.kernel.jit import inline, kernel
 from dbgen.kernel.records import Record
-from dbgen.kernel.simd.blocks import BLOCK_RUNS, store_row
-from dbgen.kernel.simd.vectors import VECTOR_RUNS, load, store
-from dbgen.kernel.spans import Span, load_word
+from dbgen.kernel.simd.pairs import PAIR_RUNS, in_every_word, load_pair, popcounts, store_pair, sum_of_words
+from dbgen.kernel.spans import Span
 from dbgen.kernel.words import popcount, wrapping_add
 from dbgen.store.blocks import BlockReader, Source, describe_file, read_block
 from dbgen.store.crc import seal
 from dbgen.store.decoder import Planes, Shape
 from dbgen.store.digest import block_digest
 from dbgen.store.encoder import MOST_PAYLOAD_BYTES, Encoder, encode_flips
-from dbgen.store.geometry import Geometry, count_cells, set_columns, set_rows
+from dbgen.store.geometry import Geometry, count_cells, set_columns
 from dbgen.store.layout import FLIPS, HAS_DRAW, HAS_LOSS, HAS_WIN, PACKED_FLIPS
 from dbgen.store.table import Table
 from dbgen.store.tally import Tally
@@ -57,12 +56,12 @@ class Grid(NamedTuple):
     first_strip: int
     strips: int
     width: int
-    row_pieces: int
     height: int
     first_chunk: int
     chunks: int
     row_strips: int  # of the whole table
     placements: Span  # of the rows
+    rows: Rows
     codec: int
     is_partial: bool  # else its table is a full one, even if the tile has one plane
     one_plane: bool
@@ -80,7 +79,6 @@ class _Batch(NamedTuple):
 
 class _Scratch(NamedTuple):
     geometry: Geometry
-    legal: Span  # a block
     encoder: Encoder
 
 
@@ -98,7 +96,7 @@ def encode_grid(grid: Grid, planes: Span, arena: Arena) -> tuple[Tally, Blocks]:
     codes, lengths = np.empty(count, np.uint8), np.zeros(count, np.uint32)
     with arena.borrowed():
         batch = _Batch(Span(codes), Span(lengths), arena.take(_PAYLOAD_ROOM, np.uint8), Sums.zeros())
-        scratch = _Scratch(Geometry.new(), arena.take(BLOCK_RUNS, np.uint32), Encoder.new())
+        scratch = _Scratch(Geometry.new(), Encoder.new())
         while done < count:
             done, size = _encode(grid, done, planes, scratch, batch)
             payloads.append(batch.payloads.array[:size].tobytes())
@@ -122,20 +120,22 @@ def as_tally(sums: Sums) -> Tally:
 def grid_over(key: TableKey, strips: range, chunks: range, arena: Arena) -> Grid:
     """With the table's own planes: *lost* and *not won*, or for a partial table *unproved* alone."""
     columns, rows = key.slice
-    placements = arena.take(len(chunks) * rows.strip)
-    list_placements(*rows, chunks.start * rows.strip, len(chunks) * rows.strip, placements)
+    count = len(chunks) * rows.strip
+    placements, entries = arena.take(count), Rows(arena.take(count * rows.pieces, np.int16), rows.pieces, rows.strip)
+    list_placements(*rows, chunks.start * rows.strip, count, placements)
+    list_entries(BY_COLUMNS, placements, count, entries)
     return Grid(
         men=columns.men,
         kings=columns.kings,
         first_strip=strips.start,
         strips=len(strips),
         width=columns.strip // 32,
-        row_pieces=rows.pieces,
         height=rows.strip,
         first_chunk=chunks.start,
         chunks=len(chunks),
         row_strips=rows.strips,
         placements=placements,
+        rows=entries,
         codec=PACKED_FLIPS if key.base or key.slice.pieces >= _FEWEST_PACKED_PIECES else FLIPS,
         is_partial=key.base > 0,
         one_plane=key.base > 0,
@@ -177,16 +177,16 @@ def describe_block(grid: Grid, index: int, is_first: bool, geometry: Geometry) -
     strip, chunk = divmod(index, grid.chunks)
     if is_first or chunk == 0:
         set_columns(geometry, grid.men, grid.kings, grid.first_strip + strip)
-    rows = grid.placements + chunk * grid.height
-    return rows, set_rows(geometry, rows, grid.row_pieces, grid.width)
+    sift(geometry.sieve, rows_from(grid.rows, chunk * grid.height), grid.width, geometry.legal, geometry.stored)
+    return grid.placements + chunk * grid.height, count_cells(geometry.stored, grid.height * grid.width)
 
 
 @inline
 def _count_stored(plane: Span, stored: Span, runs: int) -> int:
-    cells = 0
-    for word in range(runs // 2):
-        cells += popcount(load_word(plane + 2 * word) & load_word(stored + 2 * word))
-    return cells
+    cells = in_every_word(0)
+    for at in range(0, runs, PAIR_RUNS):
+        cells += popcounts(load_pair(plane + at) & load_pair(stored + at))
+    return sum_of_words(cells)
 
 
 @inline
@@ -204,15 +204,13 @@ def tally_stored(grid: Grid, geometry: Geometry, rows: Span, cells: int, planes:
 
 
 @inline
-def _tally_positions(grid: Grid, scratch: _Scratch, rows: Span, lost: Span, sums: Sums) -> Planes:
-    """Of the block that begins at `lost` in the tile. Returns its planes as the table has them."""
-    runs, legal, masks = grid.height * grid.width, scratch.legal, scratch.geometry.masks
-    for row in range(grid.height):
-        store_row(legal + row * grid.width, grid.width, legal_columns(masks, rows[row], grid.row_pieces))
+def _tally_positions(grid: Grid, legal: Span, lost: Span, sums: Sums) -> Planes:
+    """Of the block that begins at `lost` in the tile. Returns its planes as the table has them, perhaps in `legal`."""
+    runs = grid.height * grid.width
     positions = count_cells(legal, runs)
     if grid.holder_waits:
-        for at in range(0, runs, VECTOR_RUNS):
-            store(legal + at, load(legal + at) ^ load(lost + at))
+        for at in range(0, runs, PAIR_RUNS):
+            store_pair(legal + at, load_pair(legal + at) ^ load_pair(lost + at))
         lost = legal
     not_won = lost if grid.one_plane else lost + _plane_runs(grid)
     not_wins = count_cells(not_won, runs)
@@ -232,7 +230,7 @@ def _encode(grid: Grid, first: int, planes: Span, scratch: _Scratch, batch: _Bat
         if size > _PAYLOAD_ROOM - MOST_PAYLOAD_BYTES:
             return index, size
         rows, cells = describe_block(grid, index, index == first, geometry)
-        block = _tally_positions(grid, scratch, rows, planes + index * runs, batch.sums)
+        block = _tally_positions(grid, geometry.legal, planes + index * runs, batch.sums)
         code = tally_stored(grid, geometry, rows, cells, block, batch.sums)
         if popcount(code) > 1:
             code, payload = code + grid.codec, batch.payloads + size
@@ -254,9 +252,9 @@ def _decode(grid: Grid, first: int, source: Source, file: int, target: tuple[boo
         for plane in range((2 - grid.one_plane) * overwrite):
             decoded = source.planes.not_won if plane or grid.holder_waits else source.planes.lost
             block = planes + plane * _plane_runs(grid) + index * runs
-            for at in range(0, runs, VECTOR_RUNS):
-                stored, cells_set = load(geometry.stored + at), load(decoded + at)
+            for at in range(0, runs, PAIR_RUNS):
+                stored, cells_set = load_pair(geometry.stored + at), load_pair(decoded + at)
                 if grid.is_partial and grid.holder_waits:
                     cells_set ^= stored
-                store(block + at, (load(block + at) & ~stored) | cells_set)
+                store_pair(block + at, (load_pair(block + at) & ~stored) | cells_set)
     return True

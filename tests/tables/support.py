@@ -14,6 +14,8 @@ from dbgen.builder.planning import budget
 from dbgen.index.bands import Cut
 from dbgen.index.material import Slice, slices_up_to
 from dbgen.index.sampling import random_positions
+from dbgen.kernel.arena import Arena
+from dbgen.kernel.spans import Span
 from tests.reference.published import ROOT
 
 HANG_SECONDS = 900
@@ -82,3 +84,7 @@ def command(*arguments, limit=None, **options):
     if limit:
         lines.insert(1, f"resource.setrlimit(resource.RLIMIT_{limit[0]}, ({limit[1]}, {limit[1]}))")
     return python("-c", "\n".join(lines), *arguments, **options)
+
+
+def saved_planes(workspace, tile):
+    return workspace.read_planes(tile, Span.zeros(tile.bytes // 4, "uint32"), Arena(0))

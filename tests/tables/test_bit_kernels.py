@@ -7,6 +7,8 @@ import pytest
 
 from dbgen.kernel.jit import kernel
 from dbgen.kernel.simd.blocks import BLOCK_RUNS, transpose
+from dbgen.kernel.simd.sparse import load_marked, store_marked
+from dbgen.kernel.simd.vectors import load, nonzero_bytes, store
 from dbgen.kernel.spans import Span
 from dbgen.kernel.words import deposit, extract, highest_bit, lowest_bit, popcount, turn
 
@@ -21,6 +23,27 @@ def _word_operations(word, mask):
 @kernel
 def _transpose(source, height, width, target, flip, scratch):
     transpose(source, height, width, target, flip, scratch)
+
+
+@kernel
+def _there_and_back(runs, kept, again):
+    mark = nonzero_bytes(load(runs))
+    store_marked(kept, load(runs), mark)
+    store(again, load_marked(kept, mark))
+
+
+def check_marked_bytes():
+    """Also run for a processor without AVX-512."""
+    generator = np.random.default_rng(4)
+    for share in np.linspace(0, 1, 40):
+        data = generator.integers(1, 256, 32, np.uint8) * (generator.random(32) < share)
+        kept, again = Span.zeros(32, np.uint8), Span.zeros(8, np.uint32)
+        _there_and_back(Span(data.view(np.uint32)), kept, again)
+        assert kept.array.tobytes().startswith(data[data > 0].tobytes()) and again.array.tobytes() == data.tobytes()
+
+
+def test_marked_bytes():
+    check_marked_bytes()
 
 
 def check_word_operations():

@@ -39,9 +39,10 @@ for words in (["build", "--pieces", "3"], ["build", "--pieces", "4"], ["probe", 
 GENERIC = """
 import sys, dbgen
 from dbgen.kernel.words import FAST_BMI2
-from tests.tables.test_bit_kernels import check_word_operations
+from tests.tables.test_bit_kernels import check_marked_bytes, check_word_operations
 assert not FAST_BMI2
 check_word_operations()
+check_marked_bytes()
 dbgen.build(sys.argv[1], 4)
 dbgen.build(sys.argv[1], 5)
 """

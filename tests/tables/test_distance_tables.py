@@ -17,6 +17,7 @@ from dbgen.builder.work.distances import DistanceTileTask, DistanceWorkspace
 from dbgen.index.bands import Cut, Tile
 from dbgen.index.material import Material, Slice, slices_up_to
 from dbgen.index.scores import MATE, NO_MOVE
+from dbgen.kernel.arena import Arena
 from dbgen.kernel.spans import Span
 from dbgen.store.directory import TableDirectory
 from dbgen.store.distances.table import LONGEST, DistanceTally, write_distance_table
@@ -30,7 +31,7 @@ from tests.reference.distances import DistanceSolver
 from tests.reference.published import ROOT, rows
 from tests.reference.solving import positions
 from tests.reference.table_reader import TableReader
-from tests.tables.support import copy_tables, flip, sample, squeezed
+from tests.tables.support import copy_tables, flip, sample, saved_planes, squeezed
 
 VERSION_1 = ROOT / "tests" / "tables" / "distances_version1"
 FORGED = "0m1k-0m2k"
@@ -236,8 +237,8 @@ def test_a_working_file_keeps_distances_that_no_byte_holds(tmp_path, longest):
     tile, plies = Tile(band, band, distances=True), np.arange(1, longest + 1)
     scores = np.resize([0, NO_MOVE, *np.where(plies % 2, MATE - plies, plies - MATE)], 1024).astype(np.int16)
     workspace.prepare()
-    workspace.write_planes(tile, Span(scores.view(np.uint32)))
-    assert np.array_equal(workspace.read_planes(tile).array.view(np.int16), scores)
+    workspace.write_planes(tile, Span(scores.view(np.uint32)), Arena(0))
+    assert np.array_equal(saved_planes(workspace, tile).array.view(np.int16), scores)
 
 
 def test_a_dry_run_counts_them_and_writes_nothing(cli, small):

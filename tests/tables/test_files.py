@@ -15,10 +15,11 @@ import dbgen
 from dbgen.builder.work.workspace import DamagedWorkError, Workspace
 from dbgen.index.bands import Cut, Tile
 from dbgen.index.material import Material
+from dbgen.kernel.arena import Arena
 from dbgen.kernel.spans import Span
 from dbgen.support.files import atomic_write, sync_directory
 from solver.surveys.log import open_survey_file
-from tests.tables.support import contents, python
+from tests.tables.support import contents, python, saved_planes
 
 
 @contextmanager
@@ -137,14 +138,14 @@ def test_a_working_file_is_whole_only_to_its_last_byte(tmp_path, kings):
     tile = Tile(band, band)
     planes, path = Span(np.arange(2 * tile.plane_runs, dtype=np.uint32) >> 8), workspace.planes(tile)
     workspace.prepare()
-    workspace.write_planes(tile, planes)
+    workspace.write_planes(tile, planes, Arena(0))
     workspace.discard_damaged()
-    assert np.array_equal(workspace.read_planes(tile).array, planes.array)
+    assert np.array_equal(saved_planes(workspace, tile).array, planes.array)
     whole = path.read_bytes()
     for spoilt in (*(whole[:-lacking] for lacking in range(1, 7)), b"", whole + b"\0", whole + whole):
         path.write_bytes(spoilt)
         with pytest.raises(DamagedWorkError):
-            workspace.read_planes(tile)
+            saved_planes(workspace, tile)
         path.write_bytes(spoilt)
         workspace.discard_damaged()
         assert not os.path.exists(path)

@@ -18,9 +18,10 @@ from dbgen.builder.work.tasks import TileTask
 from dbgen.builder.work.workspace import DamagedWorkError, Workspace
 from dbgen.index.bands import Cut, Tile
 from dbgen.index.material import Material
+from dbgen.kernel.arena import Arena
 from dbgen.kernel.spans import Span
 from dbgen.support import files
-from tests.tables.support import command, contents, flip, leftovers, python, squeezed, working_files
+from tests.tables.support import command, contents, flip, leftovers, python, saved_planes, squeezed, working_files
 
 CELLS = 1 << 14
 
@@ -115,13 +116,13 @@ def test_no_flipped_bit_changes_what_a_planes_file_gives(tmp_path):
     workspace, (band,) = Workspace(tmp_path, dbgen.Rules.ENGLISH), Cut(2, 1 << 20).bands(Material(0, 1))
     tile, planes = Tile(band, band), Span(np.random.default_rng(8).integers(0, 4, 64).astype(np.uint32))
     workspace.prepare()
-    workspace.write_planes(tile, planes)
+    workspace.write_planes(tile, planes, Arena(0))
     data, caught = workspace.planes(tile).read_bytes(), 0
     for bit in range(8 * len(data)):
         workspace.planes(tile).write_bytes(data)
         flip(workspace.planes(tile), bit)
         try:
-            assert np.array_equal(workspace.read_planes(tile).array, planes.array)
+            assert np.array_equal(saved_planes(workspace, tile).array, planes.array)
         except DamagedWorkError:
             caught += 1
     assert caught > 7 * len(data)
@@ -163,7 +164,7 @@ def test_a_disk_that_fills_in_the_middle_of_a_large_tile_is_reported_as_full(tmp
     planes = Span(np.random.default_rng(10).integers(0, 2**32, 2 * tile.plane_runs, np.uint32))
     workspace.prepare()
     with _Disk(1 << 20).mounted(), pytest.raises(OSError, match="space"):
-        workspace.write_planes(tile, planes)
+        workspace.write_planes(tile, planes, Arena(0))
 
 
 def test_a_limit_on_file_size_gives_a_message_and_loses_nothing(tables, tmp_path):

@@ -14,9 +14,10 @@ from dbgen.builder.work.tasks import TileTask
 from dbgen.builder.work.workspace import Workspace
 from dbgen.index.bands import Cut, Tile
 from dbgen.index.partial import TableKey
+from dbgen.kernel.arena import Arena
 from dbgen.kernel.spans import Span
 from dbgen.tables import Slice, slices_up_to
-from tests.tables.support import contents, copy_tables, leftovers, partial_contents, squeezed
+from tests.tables.support import contents, copy_tables, leftovers, partial_contents, saved_planes, squeezed
 
 
 def _forcing(**way):
@@ -146,8 +147,8 @@ def test_any_planes_come_back_from_a_working_file(tmp_path, name, question, dens
     tile, workspace = Tile(other, mover, *question), Workspace(tmp_path, dbgen.Rules.ENGLISH)
     planes = np.packbits(np.random.default_rng(0).random(8 * tile.bytes) < density).view(np.uint32)
     workspace.prepare()
-    workspace.write_planes(tile, Span(planes))
-    assert np.array_equal(workspace.read_planes(tile).array, planes)
+    workspace.write_planes(tile, Span(planes), Arena(0))
+    assert np.array_equal(saved_planes(workspace, tile).array, planes)
 
 
 def test_the_estimate_for_five_against_four_covers_what_its_build_took():

@@ -17,6 +17,7 @@ from dbgen.builder.work.workspace import Workspace
 from dbgen.errors import DamagedTableError
 from dbgen.index.bands import Tile
 from dbgen.index.scores import MATE
+from dbgen.kernel.arena import Arena
 from dbgen.kernel.jit import kernel
 from dbgen.kernel.spans import Span
 from dbgen.retro.distances.tile import scratch_bytes, solve_tile
@@ -76,12 +77,11 @@ class DistanceWorkspace(Workspace):
 
     folder = staticmethod(distance_work_directory)
 
-    def write_planes(self, tile: Tile, planes: Span) -> None:
+    def write_planes(self, tile: Tile, planes: Span, arena: Arena) -> None:
         with self.writing(self.planes(tile)) as stream:
             write_chunks(stream, map(_narrowed, _runs_of_scores(planes)), tight=True)
 
-    def read_planes(self, tile: Tile, planes: Span | None = None) -> Span:
-        planes = planes or Span.zeros(tile.bytes // 4, np.uint32)
+    def read_planes(self, tile: Tile, planes: Span, arena: Arena) -> Span:
         with self._chunks(tile) as chunks:
             for scores in _runs_of_scores(planes):
                 chunk = next(chunks, b"")

@@ -57,7 +57,7 @@ class ThreadContext:
             raise StoppedError
 
     def read_planes(self, tile: Tile) -> Span:
-        return self.workspace.read_planes(tile, self.arena.empty(tile.bytes // 4, np.uint32))
+        return self.workspace.read_planes(tile, self.arena.empty(tile.bytes // 4, np.uint32), self.arena)
 
 
 @dataclass(frozen=True)
@@ -223,7 +223,8 @@ class TileTask:
             if room is None:
                 planes[tile.whole] = context.cache.get(tile, context.read_planes)
             else:
-                planes[tile.whole] = context.workspace.read_planes(tile, Span(room.array[start:][: tile.bytes // 4]))
+                part = Span(room.array[start:][: tile.bytes // 4])
+                planes[tile.whole] = context.workspace.read_planes(tile, part, context.arena)
                 start += tile.bytes // 4
         return planes
 
@@ -249,7 +250,7 @@ class TileTask:
         for tile in self.kept:
             context.check()
             if context.cache.backed_by_files:
-                workspace.write_planes(tile, planes[tile.whole])
+                workspace.write_planes(tile, planes[tile.whole], context.arena)
         for tile in self.parts:
             context.check()
             positions += self._write_part(tile, planes[tile], context)

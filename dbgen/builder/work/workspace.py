@@ -116,15 +116,15 @@ class Workspace:
         payloads = memoryview(data)[tally.nbytes + codes.nbytes + lengths.nbytes : -CHECKSUM_BYTES]
         return self.tally_type(*tally.tolist()), Blocks(codes, lengths, payloads)
 
-    def write_planes(self, tile: Tile, planes: Span) -> None:
-        with self.writing(self.planes(tile)) as stream:
-            write_chunks(stream, Squeezer(tile).squeeze(planes), tight=self.is_thrifty)
+    def write_planes(self, tile: Tile, planes: Span, arena: Arena) -> None:
+        with self.writing(self.planes(tile)) as stream, arena.borrowed():
+            write_chunks(stream, Squeezer(tile, arena).squeeze(planes), tight=self.is_thrifty)
 
-    def read_planes(self, tile: Tile, planes: Span | None = None) -> Span:
-        """Into these planes, or into new ones."""
-        planes, squeezer = planes or Span.zeros(tile.bytes // 4, np.uint32), Squeezer(tile)
+    def read_planes(self, tile: Tile, planes: Span, arena: Arena) -> Span:
+        """Into these, which it returns."""
         strip_runs = tile.plane_runs // tile.mover.strips
-        with self._chunks(tile) as chunks:
+        with self._chunks(tile) as chunks, arena.borrowed():
+            squeezer = Squeezer(tile, arena)
             for strips in squeezer.strip_ranges():
                 if not squeezer.expand(chunks, strips, planes + strips.start * strip_runs, tile.plane_runs):
                     raise SpoiltFileError
@@ -132,9 +132,9 @@ class Workspace:
 
     def read_strips(self, tile: Tile, arena: Arena) -> Iterator[Strips]:
         """A few at a time, each lot in the place of the last."""
-        squeezer = Squeezer(tile)
-        plane_runs = squeezer.strips_at_once * tile.plane_runs // tile.mover.strips
         with self._chunks(tile) as chunks, arena.borrowed():
+            squeezer = Squeezer(tile, arena)
+            plane_runs = squeezer.strips_at_once * tile.plane_runs // tile.mover.strips
             cells = arena.take(tile.plane_count * plane_runs, np.uint32)
             for strips in squeezer.strip_ranges():
                 if not squeezer.expand(chunks, strips, cells, plane_runs):

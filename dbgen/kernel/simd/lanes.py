@@ -5,7 +5,7 @@ from typing import Any
 from llvmlite import ir
 from numba import int64, void
 
-from dbgen.kernel.emit import I32, I64, SimdType, call_llvm, operation
+from dbgen.kernel.emit import I32, I64, SimdType, call_llvm, operation, repeated
 from dbgen.kernel.spans import RUNS, SHORTS
 
 Lanes = Any
@@ -44,8 +44,7 @@ def store_lanes(builder: Any, shorts: Any, lanes: Any) -> None:
 
 @operation(_LANES(int64))
 def in_every_lane(builder: Any, number: Any) -> Any:
-    first = builder.insert_element(ir.Constant(_VECTOR, None), builder.trunc(number, _I16), I32(0))
-    return _shuffled(builder, first, first, [0] * LANES)
+    return repeated(builder, builder.trunc(number, _I16), LANES)
 
 
 @operation(_LANES(_LANES, _LANES))

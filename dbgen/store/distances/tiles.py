@@ -12,7 +12,6 @@ import zstandard
 from dbgen.errors import DamagedTableError, ResourceError
 from dbgen.index.bands import Tile
 from dbgen.index.material import STRIP
-from dbgen.index.ranks import list_placements
 from dbgen.index.scores import MATE, NO_MOVE
 from dbgen.kernel.arena import Arena
 from dbgen.kernel.jit import inline, kernel
@@ -178,8 +177,7 @@ def _spread(
     men, kings, other_men, other_kings = material
     height, width = strip_of(other_men + other_kings), strip_of(men + kings) // LANES
     set_columns(geometry, men, kings, place[0])
-    list_placements(other_men, other_kings, place[1] * height, height, geometry.rows)
-    if set_rows(geometry, geometry.rows, other_men + other_kings, width) != count:
+    if set_rows(geometry, other_men, other_kings, place[1], width) != count:
         return False
     for at in range(height * width):
         pending = geometry.stored[at]
