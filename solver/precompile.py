@@ -1,14 +1,19 @@
 """Compiles every kernel ahead of need, by running each command once on a tiny job.
 
-Each runs in a process of its own, since one process compiles only one kernel at a time.
+A process compiles only one kernel at a time, so there is a *worker* for each core. It runs job after job, since a new
+process would have to translate again all that their kernels share.
 """
 
+import json
 import os
+import runpy
 import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import ExitStack, closing, suppress
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,6 +25,7 @@ from dbgen.support.progress import progress_bar
 
 _BYTES_A_PROCESS = 700 << 20
 _REDRAW_SECONDS = 1
+_FINISHED = "finished"
 
 
 class Job(NamedTuple):
@@ -48,6 +54,7 @@ JOBS = (
     Job("verifier", "verify --deep --sample 100 --db @tables", "partial tables"),
     Job("probing", "probe --file @positions.txt --db @tables", "builder"),
     Job("lines", "probe W:WK19,K23:B12,K28 --moves --line --db @tables", "probing"),
+    Job("lines by distance", "probe B:WK1:BK10,K11 --moves --line --db @more", "verifier of distances"),
     Job("verifier of distances", "verify --deep --sample 100 --db @more", "distances"),
     Job("finding", "find 2v1 --value win --quiet --only-moves 1 --distance 9- --limit 1 --db @more", "distances"),
     Job("samples", "sample 1m0k-0m1k --count 9 --unique --moves --db @tables", "probing"),
@@ -70,30 +77,31 @@ def compile_kernels(*, threads: int | None = None, progress: bool = False) -> li
         tempfile.TemporaryDirectory(prefix="crownhead-") as name,
         progress_bar(progress, "Compiling", len(JOBS), "parts") as bar,
         ThreadPoolExecutor(processes) as pool,
+        ExitStack() as workers,
     ):
-        runner = _Runner(prepare(Path(name)))
-        try:
-            compiled = [TRIAL.name] * runner.run(TRIAL)
-            if compiled and runner.run(TRIAL):
-                raise ResourceError(
-                    "compiled code cannot be kept: set $CROWNHEAD_CACHE to a writable directory with room"
-                )
-            waiting, done = list(JOBS), {""}
-            running: dict[Future[bool], Job] = {}
-            while waiting or running:
-                for job in [job for job in waiting if job.after in done][: processes - len(running)]:
-                    waiting.remove(job)
-                    running[pool.submit(runner.run, job)] = job
-                bar.set_postfix_str(", ".join(job.name for job in running.values()), refresh=False)
-                finished = wait(running, _REDRAW_SECONDS, FIRST_COMPLETED).done
-                for future in finished:
-                    job = running.pop(future)
-                    compiled += [job.name] * future.result()
-                    done.add(job.name)
-                bar.update(len(finished))
-            bar.set_postfix_str("", refresh=False)
-        finally:
-            runner.stop()
+        directory = prepare(Path(name))
+        idle = [workers.enter_context(closing(_Worker(directory))) for _ in range(max(processes, 2))]
+        compiled = [TRIAL.name] * idle[0].run(TRIAL)
+        if compiled and idle[-1].run(TRIAL):
+            raise ResourceError("compiled code cannot be kept: set $CROWNHEAD_CACHE to a writable directory with room")
+        del idle[processes:]
+        waiting, done = list(JOBS), {""}
+        running: dict[Future[bool], tuple[_Worker, Job]] = {}
+        while waiting or running:
+            while idle and (ready := [job for job in waiting if job.after in done]):
+                worker, job = max(product(idle, ready), key=lambda each: each[1].after in each[0].done)
+                idle.remove(worker)
+                waiting.remove(job)
+                running[pool.submit(worker.run, job)] = worker, job
+            bar.set_postfix_str(", ".join(job.name for _, job in running.values()), refresh=False)
+            finished = wait(running, _REDRAW_SECONDS, FIRST_COMPLETED).done
+            for future in finished:
+                worker, job = running.pop(future)
+                compiled += [job.name] * future.result()
+                done.add(job.name)
+                idle.append(worker)
+            bar.update(len(finished))
+        bar.set_postfix_str("", refresh=False)
     return compiled
 
 
@@ -107,45 +115,60 @@ def words_of(command: str, directory: Path) -> list[str]:
     return [str(directory / word[1:]) if word.startswith("@") else word for word in command.split()]
 
 
-class _Runner:
-    def __init__(self, directory: Path) -> None:
-        self._directory = directory
-        self._processes: list[subprocess.Popen[str]] = []
-        self._is_stopped = False
+class _Worker:
+    """A process that reads a job a line. After each it writes _FINISHED on standard error, or else it ends."""
 
-    def run(self, job: Job) -> bool:
-        """Whether it compiled anything."""
-        if isinstance(job.command, str):
-            words = ["solver", *words_of(job.command, self._directory)]
-        else:
-            words = [__name__, job.name, str(self._directory)]
+    def __init__(self, directory: Path) -> None:
+        self.done: set[str] = set()
         # This very package, whatever lies in the working directory.
         paths = filter(None, [str(Path(__file__).parents[1]), os.environ.get("PYTHONPATH")])
-        with subprocess.Popen(
-            [sys.executable, "-P", "-m", *words],
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-m", __name__, str(directory)],
             env=os.environ | {"PYTHONPATH": os.pathsep.join(paths)},
-            stdin=subprocess.DEVNULL,
+            stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.PIPE,
             encoding="utf-8",
             errors="replace",
-        ) as process:
-            self._processes.append(process)
-            if self._is_stopped:
-                process.kill()
-            _, said = process.communicate()
-        if process.returncode:
-            cause = said.strip().rpartition("\n")[2] or f"status {process.returncode}"
-            raise CrownheadError(f"compiling the {job.name} failed: {cause}")
-        return "Compiling" in said
+        )
 
-    def stop(self) -> None:
-        self._is_stopped = True
-        for process in self._processes:
-            process.kill()
+    def run(self, job: Job) -> bool:
+        """Whether it compiled anything."""
+        said = ""
+        with suppress(OSError):  # it has ended, and its last words say why
+            print(
+                json.dumps([job.name, "" if callable(job.command) else job.command]),
+                file=self._process.stdin,
+                flush=True,
+            )
+        for line in self._process.stderr or ():
+            if line.rstrip() == _FINISHED:
+                self.done.add(job.name)
+                return "Compiling" in said
+            said += line
+        cause = said.strip().rpartition("\n")[2] or f"status {self._process.wait()}"
+        raise CrownheadError(f"compiling the {job.name} failed: {cause}")
+
+    def close(self) -> None:
+        with suppress(OSError), self._process:
+            self._process.kill()
+
+
+def _work(directory: Path) -> None:
+    functions = {job.name: job.command for job in JOBS if callable(job.command)}
+    for name, command in map(json.loads, sys.stdin):
+        if not command:
+            expect_compilation()
+            functions[name](directory)
+        else:
+            sys.argv[1:] = words_of(command, directory)
+            try:
+                runpy.run_module("solver", run_name="__main__")
+            except SystemExit as ending:
+                if ending.code:
+                    raise
+        print(f"\n{_FINISHED}", file=sys.stderr, flush=True)
 
 
 if __name__ == "__main__":
-    expect_compilation()
-    functions = {job.name: job.command for job in JOBS if callable(job.command)}
-    functions[sys.argv[1]](Path(sys.argv[2]))
+    _work(Path(sys.argv[1]))

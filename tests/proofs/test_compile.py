@@ -86,7 +86,7 @@ def test_it_compiles_once_and_says_so(cli, tmp_path, monkeypatch):
 
 
 def test_a_cache_that_keeps_nothing_is_reported(monkeypatch):
-    monkeypatch.setattr(precompile._Runner, "run", lambda *_: True)
+    monkeypatch.setattr(precompile._Worker, "run", lambda *_: True)
     with pytest.raises(solver.ResourceError, match="CROWNHEAD_CACHE"):
         solver.compile_kernels()
 
