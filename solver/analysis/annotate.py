@@ -1,7 +1,6 @@
 """Writes a game's ballot and its mistakes into it."""
 
 from collections.abc import Iterable
-from copy import deepcopy
 from functools import cache
 
 from dbgen.rules.ruleset import Rules
@@ -40,7 +39,7 @@ def annotate(
     mistake. `threads` and `memory` bound both searches. Ballot and Opening tags name the opening, and
     a comment marks the last position that Crownhead's published proofs know.
     """
-    annotated = deepcopy(game)
+    annotated = game.copy()
     name_ballot(annotated)
     note_published(annotated, database.rules)
     mark_mistakes(annotated, review(game, database, Effort(seconds, estimate, threads, memory)).mistakes)

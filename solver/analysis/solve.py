@@ -2,7 +2,6 @@
 
 import zlib
 from contextlib import suppress
-from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from functools import reduce
 from typing import Any
@@ -89,7 +88,7 @@ class Solution:
     @property
     def game(self) -> Game:
         """The problem with the solution as its main line, its own moves as a variation, and the true Result."""
-        problem = deepcopy(self.problem)
+        problem = self.problem.copy()
         if not self.line and self.result is Result.UNKNOWN and problem.tag(_CHECKSUM):
             return problem  # its earlier verdict says more
         plies = [Ply(move, codes=[_ONLY_MOVE_CODE] * (ply in self.only_moves)) for ply, move in enumerate(self.line)]

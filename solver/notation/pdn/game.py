@@ -23,6 +23,10 @@ class Ply:
     comments: list[str] = field(default_factory=list)
     variations: list["Variation"] = field(default_factory=list)
 
+    def copy(self) -> "Ply":
+        variations = [each.copy() for each in self.variations]
+        return Ply(self.move, self.mark, self.codes.copy(), self.comments.copy(), variations)
+
 
 @dataclass(slots=True)
 class Variation:
@@ -35,6 +39,9 @@ class Variation:
     @classmethod
     def from_moves(cls, moves: Iterable[Move]) -> "Variation":
         return cls([Ply(move) for move in moves])
+
+    def copy(self) -> "Variation":
+        return Variation([ply.copy() for ply in self.plies], self.comments.copy(), self.afterword.copy())
 
 
 @dataclass(slots=True)
@@ -66,6 +73,11 @@ class Game:
             position = position.play(move, rules)
             plies.append(Ply(move))
         return cls(start, plies, list((tags or {}).items()))
+
+    def copy(self) -> "Game":
+        """One that can be edited apart, as by `deepcopy` but far quicker."""
+        plies = [ply.copy() for ply in self.plies]
+        return Game(self.start, plies, self.tags.copy(), self.comments.copy(), self.first_ply)
 
     def tag(self, name: str) -> str | None:
         """The first value under this name, in any case, that is not empty."""

@@ -1,7 +1,6 @@
 """What can be read of a game that has a fault."""
 
 import io
-from copy import deepcopy
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -48,7 +47,7 @@ def salvage(error: PdnError, rules: Rules, *, whole_variations: bool) -> Salvage
         beginning = ("" if tags else '[FEN ""] ') + "".join(pieces[:cut]) + ")" * depths[cut]
         game = next(read_games(io.StringIO(beginning), rules))
         if isinstance(game, Game):
-            low, longest = place + 1, Salvaged(game, "".join(pieces[cut:]).strip(), deepcopy(game), written)
+            low, longest = place + 1, Salvaged(game, "".join(pieces[cut:]).strip(), game.copy(), written)
         else:
             high = place - 1
     return longest
