@@ -5,7 +5,7 @@ from dbgen.index.sampling import random_positions
 from dbgen.index.selection import Selection
 from dbgen.probing.batch import score_arrays
 from dbgen.probing.cache import Cache
-from dbgen.probing.distances import DistanceReader, by_block, plies_of
+from dbgen.probing.distances import STEP_BITS, DistanceReader, by_block, plies_of
 from dbgen.probing.given import in_movers_frame, is_possible
 from dbgen.probing.lookup import (
     DRAW,
@@ -40,6 +40,7 @@ __all__ = [
     "MISSING",
     "MOST_TABLES",
     "NOT_WON_PLANE",
+    "STEP_BITS",
     "UNCACHED",
     "WIN",
     "BlockCache",

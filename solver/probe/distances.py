@@ -1,19 +1,22 @@
 """Distances to the win: the plies until the loser cannot move, when the winner hurries and the loser delays."""
 
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 
-from dbgen.reading import DistanceReader, by_block, plies_of
+from dbgen.reading import STEP_BITS, DistanceReader, by_block, plies_of
 from dbgen.rules.board import MAX_PER_SIDE
 from dbgen.rules.successors import with_other_to_move
 from dbgen.tables import Material, Slice, TableDirectory
-from solver.position import BLACK_KING_ROW, WHITE_KING_ROW, Position, in_movers_frame
+from solver.position import BLACK_KING_ROW, WHITE_KING_ROW, Move, Position, from_movers_frame, in_movers_frame
+from solver.value import Value
 
 NO_DISTANCE = -1
 """In an array, for a draw or where no table has the position."""
 
 _SMALLEST = Slice(Material(0, 1), Material(0, 1))
+_MOVES = [Move((origin, destination)) for origin in range(1, 33) for destination in range(1, 33)]
 
 
 class DistanceTables:
@@ -38,6 +41,21 @@ class DistanceTables:
         plies = map(plies_of, self.reader.scores(np.array(covered, np.int64)).tolist() if covered else ())
         known = {row: each for row, each in zip(covered, plies, strict=True) if each != NO_DISTANCE}
         return [known.get(row) for row in rows]
+
+    def of_moves(self, position: Position) -> list[tuple[Move, Value, int | None]]:
+        """Each with its value and distance, best first; but nothing where there is a capture, or no table."""
+        masks = in_movers_frame(position)
+        steps = self.reader.steps(masks, position.black_to_move) if self._covers(*masks) else ()
+        return [(_MOVES[step % len(_MOVES)], *_outcome(-(step >> STEP_BITS))) for step in steps]
+
+    def line(self, position: Position, value: Value) -> tuple[list[Move], Position]:
+        """Perfect play of a decided game up to a capture or the end, if they have it; and the position then."""
+        masks = in_movers_frame(position)
+        if not self._covers(*masks):
+            return [], position
+        steps, masks = self.reader.line(masks, position.black_to_move, value is Value.WIN)
+        reached = from_movers_frame(masks, position.black_to_move != len(steps) % 2) if steps else position
+        return [_MOVES[step % len(_MOVES)] for step in steps], reached
 
     def of_arrays(
         self, black: np.ndarray, white: np.ndarray, kings: np.ndarray, black_to_move: np.ndarray
@@ -70,6 +88,11 @@ class DistanceTables:
         if counts not in self._covered and self.reader.table(Slice.of(own, other, kings) if own else _SMALLEST):
             self._covered.add(counts)
         return counts in self._covered
+
+
+@cache
+def _outcome(score: int) -> tuple[Value, int | None]:
+    return Value.from_score((score > 0) - (score < 0)), plies_of(score) if score else None
 
 
 def _are_possible(black: np.ndarray, white: np.ndarray, kings: np.ndarray) -> np.ndarray:

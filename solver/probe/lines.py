@@ -73,6 +73,13 @@ class Rater:
     count_later: Callable[[History, Position, Move, Value], int | None]  # `conversion_with`, even once it is closed
 
     def moves(self, position: Position) -> list[RatedMove]:
+        later = partial(self.count_later, self.history, position)
+        if not self.history.twice and (outcomes := self.tables.of_moves(position)):
+            self.probe(position)  # so that this raises without the table of values
+            return [
+                RatedMove(move, value, partial(later, move, value) if plies else None, plies)
+                for move, value, plies in outcomes
+            ]
         groups: dict[Value, list[Move]] = {Value.WIN: [], Value.DRAW: [], Value.LOSS: []}
         for move, value in self._values(position):
             groups[value].append(move)
@@ -92,7 +99,6 @@ class Rater:
                     moves = self._by_conversion(position, conversions, value, self.history.quiet_plies)
                 rated += [RatedMove(move, value, conversions[move]) for move in moves]
                 continue
-            later = partial(self.count_later, self.history, position)
             rated += [RatedMove(move, value, partial(later, move, value), shown.get(move)) for move in moves]
         return rated
 
@@ -118,6 +124,12 @@ class Rater:
             return
         by_distance = True
         while position.black and position.white and position.legal_moves(self.rules):
+            if by_distance and not self.history.twice:
+                moves, position = self.tables.line(position, value)
+                if moves:  # a capture or the end comes next, so `quiet_plies` is not read before it starts again
+                    yield from moves
+                    value = value.opposite if len(moves) % 2 else value
+                    continue
             moves = self._keeping(position, value)
             if len(moves) > 1 and by_distance and len(known := self._distances(position, moves)) == len(moves):
                 moves = _by_distance(known, value)

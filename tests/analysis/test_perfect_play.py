@@ -45,6 +45,26 @@ def test_moves_go_by_distance_and_keep_their_conversions(perfect, db):
         assert {each.distance for each in plain} == {None} and db.distance(position) is None
 
 
+def _ranked_slowly(database, position):
+    def rank(move):
+        reached = position.play(move)
+        value, plies = database.probe(reached).opposite, database.distance(reached)
+        return -value.score, value.score * (plies or 0), move, value, None if plies is None else plies + 1
+
+    return [ranked[2:] for ranked in sorted(map(rank, position.legal_moves()))]
+
+
+def test_moves_and_lines_equal_those_of_one_probe_at_a_time(perfect):
+    for row in zip(*perfect.sample(["2v2", "3v1", "1v3", "2v1"], 150, seed=5)[:4], strict=True):
+        position = Position(*row)
+        rated = [(each.move, each.value, each.distance) for each in perfect.moves(position)]
+        assert rated == _ranked_slowly(perfect, position)
+        for move in perfect.line(position) if perfect.probe(position) is not Value.DRAW else ():
+            assert move == _ranked_slowly(perfect, position)[0][0]
+            position = position.play(move)
+        assert perfect.probe(position) is Value.DRAW or not position.legal_moves()
+
+
 def test_five_pieces_are_won_by_the_shortest_way(distance_tables, tmp_path):
     directory = shutil.copytree(distance_tables, tmp_path / "tables")
     dbgen.build(directory, slices=["2m1k-1m1k"], distances=5)

@@ -131,7 +131,8 @@ class DistanceTable:
     def __init__(self, directory: Path, slice_: Slice, rules: Rules) -> None:
         self.path = distance_path(directory, slice_)
         with open(self.path, "rb", buffering=0, opener=open_shared) as stream:
-            self.header = Header.parse(stream.read(HEADER_BYTES), self.path, slice_)
+            self._header_bytes = stream.read(HEADER_BYTES)
+            self.header = Header.parse(self._header_bytes, self.path, slice_)
             size = os.fstat(stream.fileno()).st_size
         if size != self.header.file_bytes:
             raise DamagedTableError(self.path, f"it has {size:,} bytes, not {self.header.file_bytes:,}")
@@ -156,24 +157,25 @@ class DistanceTable:
             pages = [self._page(stream, number)["longest"] for number in range(page_count(self.header.slice))]
         return np.concatenate(pages)[: self.header.slice.blocks]
 
-    def stored_cells(self, block: int) -> bytes:
+    def stored_cells(self, block: int, decompressor: zstandard.ZstdDecompressor) -> bytes:
         number, index = divmod(block, PAGE_BLOCKS)
         with self._opened() as stream:
             page = self._page(stream, number)
-            stream.seek(min(int(page["offset"]) + int(page["lengths"][:index].sum()), self.header.file_bytes))
-            payload = stream.read(min(page["lengths"][index], 2 * STRIP**2))
+            *earlier, length = page["lengths"][: index + 1].tolist()
+            stream.seek(min(int(page["offset"]) + sum(earlier), self.header.file_bytes))
+            payload = stream.read(min(length, 2 * STRIP**2))
         if not is_sealed(payload, block):
             raise DamagedTableError(self.path, f"block {block} fails its checksum")
         with suppress(zstandard.ZstdError):
             if 0 <= zstandard.frame_content_size(payload) <= STRIP**2:
-                return zstandard.decompress(payload[:-CHECKSUM_BYTES])
+                return decompressor.decompress(payload[:-CHECKSUM_BYTES])
         raise DamagedTableError(self.path, f"block {block} does not decompress")
 
     @contextmanager
     def _opened(self) -> Iterator[BinaryIO]:
         try:
-            with open(self.path, "rb", opener=open_shared) as stream:
-                if stream.read(HEADER_BYTES) != self.header.to_bytes():
+            with open(self.path, "rb", buffering=0, opener=open_shared) as stream:
+                if stream.read(HEADER_BYTES) != self._header_bytes:
                     raise DamagedTableError(self.path, "it was changed while in use")
                 yield stream
         except FileNotFoundError:

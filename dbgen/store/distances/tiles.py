@@ -16,8 +16,12 @@ from dbgen.index.scores import MATE, NO_MOVE
 from dbgen.kernel.arena import Arena
 from dbgen.kernel.jit import inline, kernel
 from dbgen.kernel.simd.lanes import LANES, exceeding, in_every_lane, larger, largest_lane, load_lanes, minus, where
+from dbgen.kernel.simd.sparse import load_marked
+from dbgen.kernel.simd.vectors import VECTOR_RUNS, store
 from dbgen.kernel.spans import Span
+from dbgen.kernel.tuples import Tuples
 from dbgen.kernel.words import lowest_bit, popcount
+from dbgen.rules.board import BOARD
 from dbgen.store.decoder import Planes
 from dbgen.store.distances.table import (
     DRAWN,
@@ -74,11 +78,11 @@ def encode_tile(tile: Tile, scores: Span, arena: Arena) -> tuple[DistanceTally, 
 def recount_tile(table: DistanceTable, tile: Tile, arena: Arena) -> DistanceTally:
     """From the table's blocks. The counts over all positions are 0."""
     grid, batch, sums, numbers = grid_of(tile, arena), _Batch.new(arena), Sums.zeros(), block_numbers(tile).tolist()
-    digest = 0
+    digest, decompressor = 0, zstandard.ZstdDecompressor()
     for first in range(0, len(numbers), _BATCH_BLOCKS):
         chosen = numbers[first : first + _BATCH_BLOCKS]
         for index, number in enumerate(chosen):
-            cells, start = table.stored_cells(number), batch.starts[index]
+            cells, start = table.stored_cells(number, decompressor), batch.starts[index]
             batch.starts[index + 1] = start + len(cells)
             batch.cells.array[start : start + len(cells)] = np.frombuffer(cells, np.uint8)
             digest += digest_term(number, cells)
@@ -87,13 +91,24 @@ def recount_tile(table: DistanceTable, tile: Tile, arena: Arena) -> DistanceTall
     return DistanceTally.total([(*as_tally(sums), digest)])
 
 
-def decode_block(table: DistanceTable, number: int, geometry: Geometry) -> np.ndarray:
-    """A byte for each of its cells, stored or not."""
-    (mover, other), stored = table.header.slice, np.frombuffer(table.stored_cells(number), np.uint8)
-    cells, place = np.full(mover.strip * other.strip, NOT_STORED, np.uint8), divmod(number, other.strips)
-    if not _spread((*mover, *other), place, geometry, Span(stored), len(stored), Span(cells)):
-        raise _wrong_size(table, number)
-    return cells
+class BlockDecoder:
+    """For one thread."""
+
+    def __init__(self) -> None:
+        self._geometry, self._decompressor = Geometry.new(), zstandard.ZstdDecompressor()
+        self._stored, self._unstored = Span.zeros(STRIP**2, np.uint8), Span.zeros(LANES, np.uint8)
+        self._unstored.array[:] = NOT_STORED
+        self._scratch = Tuples((self._geometry, self._stored, self._unstored))
+
+    def decode(self, table: DistanceTable, strip: int, chunk: int) -> Span:
+        """A byte for each of the block's cells, stored or not."""
+        mover, other = table.header.slice
+        number, cells = strip * other.strips + chunk, Span(np.empty(mover.strip * other.strip // 4, np.uint32))
+        stored = table.stored_cells(number, self._decompressor)
+        self._stored.array.data[: len(stored)] = stored
+        if not _spread((*mover, *other), (strip, chunk), self._scratch, len(stored), cells):
+            raise _wrong_size(table, number)
+        return cells
 
 
 def _wrong_size(table: DistanceTable, number: int) -> DamagedTableError:
@@ -166,22 +181,16 @@ def _recount(grid: Grid, first: int, count: int, batch: _Batch, sums: Sums) -> i
 
 @kernel
 def _spread(
-    material: tuple[int, int, int, int],
-    place: tuple[int, int],
-    geometry: Geometry,
-    stored: Span,
-    count: int,
-    cells: Span,
+    material: tuple[int, int, int, int], place: tuple[int, int], scratch: Tuples, count: int, cells: Span
 ) -> bool:
     """False if the block, at this strip and chunk, does not store so many cells."""
-    men, kings, other_men, other_kings = material
+    (men, kings, other_men, other_kings), (geometry, stored, unstored) = material, scratch[0]
     height, width = strip_of(other_men + other_kings), strip_of(men + kings) // LANES
     set_columns(geometry, men, kings, place[0])
     if set_rows(geometry, other_men, other_kings, place[1], width) != count:
         return False
     for at in range(height * width):
-        pending = geometry.stored[at]
-        while pending:
-            cells[at * LANES + lowest_bit(pending)] = stored[0]
-            stored, pending = stored + 1, pending & (pending - 1)
+        mark = geometry.stored[at]
+        store(cells + at * VECTOR_RUNS, load_marked(stored, mark) | load_marked(unstored, mark ^ BOARD))
+        stored += popcount(mark)
     return True
