@@ -29,7 +29,8 @@ from solver.proved.published import OUTLINES, Published
 from solver.result import Result
 
 _ROOT = Path(__file__).parents[1]
-_SHARE_SHIPPED, _PLIES_SHIPPED = 1 / 1000, 8
+# The start position's outline is the opening book. Those of a whole deck must fit the package.
+_SHARE_OF_THE_START, _PLIES_OF_THE_START, _SHARE_SHIPPED, _PLIES_SHIPPED = 1 / 1000, 8, 1 / 4000, 4
 _CHECK = "positions", "bytes", "sha256", "tables", "checked_by"
 _COST = "command", "seconds", "nodes"
 _COLUMNS = "ballot", "moves", "fen", "result", "outline", "certificate", *_CHECK, *_COST
@@ -42,7 +43,9 @@ def publish(path: Path, database: Database, name: str, cost: dict[str, str], roo
         raise InputError("only proofs under the English rules are published")
     with progress_bar(True, "Checking", None, "positions", delay=1) as bar:
         entries = checked_entries(certificate, Means(blocks_of(database), None, thread_count(None)), bar.update)
-        outline = upper_part(certificate.claims, certificate.rules, entries, _SHARE_SHIPPED, _PLIES_SHIPPED)
+        is_start = certificate.position == Position.start()
+        kept_part = (_SHARE_OF_THE_START, _PLIES_OF_THE_START) if is_start else (_SHARE_SHIPPED, _PLIES_SHIPPED)
+        outline = upper_part(certificate.claims, certificate.rules, entries, *kept_part)
     outline.save(root / OUTLINES.relative_to(_ROOT) / f"{name}.outline")
     results, kept = root / "data" / "opening_results.csv", root / "data" / "openings"
     # What it rests on has passed too, and lies within its outline.

@@ -1,4 +1,4 @@
-"""The benchmark has every way into the product."""
+"""The benchmark has every way into the product, and the manual has what the deck cost."""
 
 import inspect
 import re
@@ -6,6 +6,7 @@ from pathlib import Path
 
 import dbgen
 import solver
+from benchmarks import deck
 from benchmarks.doors.listing import COMMANDS, FUNCTIONS, ROUTES, UNTIMED
 
 EXCUSED = set(" ".join(UNTIMED).split())
@@ -20,6 +21,10 @@ def test_every_public_function_is_timed():
     functions = {name for each in (dbgen, solver) for name in each.__all__ if inspect.isfunction(getattr(each, name))}
     called = set(re.findall(r"(?:solver|dbgen)\.(\w+)", " ".join(text for text, *_ in FUNCTIONS.values())))
     assert "prove" in functions and functions - called - EXCUSED == {"build", "verify"}  # which the commands only call
+
+
+def test_the_table_of_the_deck_is_that_of_the_published_proofs():
+    assert deck.PAGE.read_text().endswith(deck.table())
 
 
 def test_every_route_is_timed():

@@ -7,6 +7,7 @@ are barred, proved, or published with another route than the first generated. `p
 """
 
 import csv
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -116,6 +117,16 @@ def opening_results() -> dict[Position, Result]:
         levels.append({after(each, move) for each in levels[-1] for move in each.legal_moves()})
     results = {each: proved_after(THREE_MOVE, each, plies) for plies, level in enumerate(levels) for each in level}
     return {position: result for position, result in results.items() if result is not Result.UNKNOWN}
+
+
+@cache
+def proof_entries() -> dict[str, int]:
+    """By ballot, what the searches of its proved holds added to the book."""
+    rows, entries = list(_rows("costs.csv")), Counter[str]()
+    held = {(row["ballot"], row["side"]) for row in rows if row["answer"] == "holds"}
+    for row in rows:
+        entries[row["ballot"]] += int(row["entries"]) * ((row["ballot"], row["side"]) in held)
+    return +entries
 
 
 def _rows(name: str) -> Iterator[dict[str, str]]:

@@ -5,9 +5,10 @@ from functools import cache
 
 from dbgen.rules.ruleset import Rules
 from solver.ballots.api import Ballot
-from solver.ballots.decks import ballots_of, proved_after
+from solver.ballots.decks import ballots_of, proof_entries, proved_after
 from solver.ballots.openings import ELEVEN_MAN, GO_AS_YOU_PLEASE, PLIES, THREE_MOVE, TWO_MOVE
 from solver.position import Move, Position, after
+from solver.proved.published import published
 from solver.result import Result
 from solver.web.answers import Json
 
@@ -41,10 +42,14 @@ def tree_json(rules: Rules) -> Json:
 
     def branch(position: Position, line: tuple[Move, ...]) -> Json:
         ballot, moves = ballots.get(position), position.legal_moves() if len(line) < PLIES[THREE_MOVE] else []
+        result = proved_after(THREE_MOVE, position, len(line)) if rules is Rules.ENGLISH else Result.UNKNOWN
+        defence = published(rules).find(position).move
         return {
             "moves": [str(move) for move in line],
             "fen": position.fen,
-            "result": proved_after(THREE_MOVE, position, len(line)) if rules is Rules.ENGLISH else Result.UNKNOWN,
+            "result": result,
+            "defence": defence and str(defence),
+            "entries": None if result is Result.UNKNOWN else proof_entries().get(str(ballot)),
             "ballot": ballot and str(ballot),
             "name": ballot and ballot.name,
             "status": ballot and ballot.status,

@@ -51,6 +51,14 @@ def test_the_openings_are_known_with_no_tables(visit, serve, tmp_path):
     assert page.locator("#board .piece").count() == 22
 
 
+def test_the_tree_has_each_proved_defence_and_the_size_of_its_proof(serve, tmp_path):
+    start = serve(tmp_path)[0].get("/api/openings").body
+    leaves = [third for first in start["replies"] for second in first["replies"] for third in second["replies"]]
+    assert start["defence"] == "11-15"
+    assert all(bool(each["defence"]) == (each["result"] in ("draw", "at-least-draw")) for each in leaves)
+    assert {each["ballot"]: each["entries"] for each in leaves}["three-move:53"] == 5_249_341
+
+
 def test_nothing_is_published_under_the_other_rules(serve, continue_tables):
     client, _ = serve(continue_tables)
     known = client.get("/api/known", fen=START, moves=SOLVED).body

@@ -51,11 +51,12 @@ async function choose(query) {
 
 // The sign is that of a draw, or the first letter of the side that does not lose.
 function chip(node) {
-  const { result, fen, moves, status } = node;
+  const { result, fen, moves, status, defence, entries } = node;
   const holder = (result === "at-least-draw") === (moverOf(fen) === "black") ? "B" : "W";
   const sign = result === "unknown" ? "" : result === "draw" ? "=" : isExact(result) ? "!" : holder;
   const kind = result === "unknown" ? "open" : isExact(result) ? "solved" : "bounded";
-  const about = joined([moves.join(" "), node.ballot && nameOf(node), STATUSES[status], provedOf(node)]);
+  const proof = [defence && `${defence} holds`, entries && `its proof added ${count(entries, "position")} to the book`];
+  const about = joined([moves.join(" "), node.ballot && nameOf(node), STATUSES[status], provedOf(node), ...proof]);
   const onclick = () => goToOpening(tree.fen, moves);
   const attributes = { "data-fen": fen, "aria-label": about, title: about, onclick };
   return element(`button.chip.${kind}.${status ?? "playable"}`, attributes, moves.at(-1), sign && text("b", sign));
