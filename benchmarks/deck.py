@@ -53,7 +53,7 @@ def _draw_chart() -> None:
     plt.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "deck"})
     figure, axes = plt.subplots(figsize=(7, 4), layout="constrained")
     for side, colour in _COLOURS.items():
-        for is_open, marker, label in ((False, "o", "holds"), (True, "^", "still open")):
+        for is_open, marker, label in ((False, "o", "found"), (True, "^", "given up")):
             chosen = [key for key, row in last.items() if key[1] == side and (row["answer"] == "open") == is_open]
             books, costs = [int(last[key]["book"]) / 1e6 for key in chosen], [nodes[key] for key in chosen]
             axes.scatter(books, costs, c=colour, marker=marker, label=f"{side.title()}: {label}" if chosen else None)

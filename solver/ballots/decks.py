@@ -121,12 +121,13 @@ def opening_results() -> dict[Position, Result]:
 
 @cache
 def proof_entries() -> dict[str, int]:
-    """By ballot, what the searches of its proved holds added to the book."""
-    rows, entries = list(_rows("costs.csv")), Counter[str]()
-    held = {(row["ballot"], row["side"]) for row in rows if row["answer"] == "holds"}
-    for row in rows:
-        entries[row["ballot"]] += int(row["entries"]) * ((row["ballot"], row["side"]) in held)
-    return +entries
+    """By three-move ballot, what the searches for its published holds added to the book."""
+    proved, entries = {str(ballot): ballot.proved for ballot in ballots_of(THREE_MOVE)}, Counter[str]()
+    for row in _rows("costs.csv"):
+        result, defeat = proved.get(row["ballot"]), Value.LOSS if row["side"] == "white" else Value.WIN
+        if result and not result.allows(defeat):
+            entries[row["ballot"]] += int(row["entries"])
+    return entries
 
 
 def _rows(name: str) -> Iterator[dict[str, str]]:

@@ -56,7 +56,7 @@ def test_the_tree_has_each_proved_defence_and_the_size_of_its_proof(serve, tmp_p
     leaves = [third for first in start["replies"] for second in first["replies"] for third in second["replies"]]
     assert start["defence"] == "11-15"
     assert all(bool(each["defence"]) == (each["result"] in ("draw", "at-least-draw")) for each in leaves)
-    assert {each["ballot"]: each["entries"] for each in leaves}["three-move:53"] == 5_249_341
+    assert {each["ballot"]: each["entries"] for each in leaves}["three-move:156"] == 3_368_423
 
 
 def test_nothing_is_published_under_the_other_rules(serve, continue_tables):
