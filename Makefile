@@ -4,7 +4,7 @@ READY := .venv/.installed
 TABLES := data/tables
 LARGE ?= data/tables-8
 KERNEL_TESTS := tests/rules tests/book tests/notation/test_position_lists.py tests/campaigns/test_pooling_work.py \
-	$(patsubst %,tests/tables/test_%.py,bit_kernels building codec distance_tables malformed_payloads numbering partial_tables probe_many probing recycling small_machines) \
+	$(patsubst %,tests/tables/test_%.py,bit_kernels building codec compacting distance_tables malformed_payloads numbering partial_tables probe_many probing recycling small_machines) \
 	$(patsubst %,tests/analysis/test_%.py,distances find samples) \
 	$(patsubst %,tests/proofs/test_%.py,alpha_beta certificates coded_certificates evaluation lookup parts searches series)
 

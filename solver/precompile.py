@@ -52,6 +52,7 @@ JOBS = (
     Job("distances", "build --pieces 4 --distances 4 --db @more", "builder"),
     Job("partial tables", "build --pieces 4 --partial 5 --db @tables", "builder"),
     Job("verifier", "verify --deep --sample 100 --db @tables", "partial tables"),
+    Job("compacting", "build --pieces 3 --compact --db @compact", "builder"),
     Job("probing", "probe --file @positions.txt --db @tables", "builder"),
     Job("lines", "probe W:WK19,K23:B12,K28 --moves --line --db @tables", "probing"),
     Job("lines by distance", "probe B:WK1:BK10,K11 --moves --line --db @more", "verifier of distances"),

@@ -85,6 +85,14 @@ def partial_tables(tables, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def compact_tables(tables, tmp_path_factory):
+    """English tables of up to 5 pieces."""
+    path = copy_tables(tables, tmp_path_factory.mktemp("compact") / "tables", 5)
+    dbgen.build(path, compact=True)
+    return path
+
+
+@pytest.fixture(scope="session")
 def distance_tables(tables, tmp_path_factory):
     """English values and distances of up to 4 pieces."""
     path = copy_tables(tables, tmp_path_factory.mktemp("distances") / "tables", 4)

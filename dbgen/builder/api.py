@@ -2,7 +2,7 @@
 
 import errno
 import functools
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -117,7 +117,7 @@ def build(
     `distances` adds the distance tables of those slices with up to so many pieces, such as "2m1k-0m3k.distances".
     `memory` (bytes, or text such as "8G") bounds what the build uses, and `disk` its tables and working files together.
     After any interruption, calling it again goes on from where it stopped. Raises ResourceError if the memory or the
-    disk is too small. `compact` first recompresses all tables there that have an older codec, and needs no `pieces`.
+    disk is too small. `compact` then makes all tables of values there smaller and slower to read; it needs no `pieces`.
 
     With a `scheduler` (an address or a Dask client), the work runs on its workers, which must share the directory.
     `threads` and `memory` then bound each worker. Raises ClusterError if the scheduler or a worker is unfit.
@@ -136,8 +136,6 @@ def build(
         tables = TableDirectory(path, rules)
         work = _Work.of(tables, wanted, wanted_distances, read_all=True)
         gaps, distance_gaps = work.gaps, work.distance_gaps
-        if compact:
-            _compact(tables, gaps.damaged, default_memory() if limit is None else limit, bound, own_threads, progress)
         if gaps.missing or distance_gaps.missing:
             if limit is None and client is None:
                 limit = default_memory()
@@ -164,19 +162,18 @@ def build(
                 distance_workspace = DistanceWorkspace(path, tables.rules, quota)
                 build_distances(tables, wanted_distances, distance_workspace, open_runner, progress)
         clear_finished_work(tables)
+        if compact:
+            _compact(tables, default_memory() if limit is None else limit, bound, own_threads, progress)
     return [str(key) for key in gaps.missing] + [distance_name(each) for each in distance_gaps.missing]
 
 
-def _compact(
-    tables: TableDirectory, damaged: Collection[TableKey], memory: int, disk: int | None, threads: int, progress: bool
-) -> None:
-    from dbgen.builder.compacting import compact_tables
+def _compact(tables: TableDirectory, memory: int, disk: int | None, threads: int, progress: bool) -> None:
+    from dbgen.builder.compacting.tables import compact_tables
     from dbgen.builder.work.workspace import Workspace
 
     workspace = Workspace(tables.path, tables.rules, _quota(tables.path, disk))
     try:
-        keys = (key for key in tables.listed() if key not in damaged)
-        compact_tables(tables, keys, workspace, memory, threads, progress)
+        compact_tables(tables, tables.listed(), workspace, memory, threads, progress)
     finally:
         with suppress(OSError):  # it holds an interrupted build
             workspace.path.rmdir()

@@ -25,21 +25,28 @@ from dbgen.store.decoder import (
     Shape,
     complete_planes,
     decode_flips,
+    intersect,
     unpack_planes,
 )
 from dbgen.store.geometry import Geometry, set_columns, set_rows, strip_of
 from dbgen.store.golomb import BitString
+from dbgen.store.guided import decode_guided
 from dbgen.store.layout import (
     ALL_VALUES,
     CHECKSUM_BYTES,
     FLIPS,
+    GUIDE_BYTES,
+    GUIDE_REACH,
+    GUIDED_FLIPS,
     HEADER_BASE,
+    HEADER_BLOCKS,
     HEADER_BYTES,
     HEADER_MATERIAL,
     HEADER_PAYLOAD_CHECKSUM,
     HEADER_SIZE,
     HEADER_TALLY,
     KNOWN_CODES,
+    PACKED_FLIPS,
     PAGE_BLOCKS,
     PAGE_BYTES,
     PAGE_CODES,
@@ -70,7 +77,7 @@ _READ_AHEAD_BYTES = 1 << 18
 # A payload this soon after the last read is taken for part of a pass through the file.
 _NEARBY_BYTES, _STREAMED_BYTES = 1 << 12, 1 << 16
 # A bit for each code. The last stands for all above it too.
-_UNKNOWN_CODES, _LAST_CODE = sum(1 << code for code in range(32) if code not in KNOWN_CODES), 31
+_UNKNOWN_CODES, _LAST_CODE = sum(1 << code for code in range(33) if code not in KNOWN_CODES), 32
 
 
 class Cursor(Record):
@@ -90,6 +97,14 @@ class Cursor(Record):
     faulty_block: int
 
 
+class _Guide(NamedTuple):
+    """It has room of its own, so that a pass through the file keeps what it has read ahead."""
+
+    page: Span
+    payload: Span
+    planes: Planes
+
+
 class Source(NamedTuple):
     """One thread's means of reading. A block comes out in `planes`."""
 
@@ -100,6 +115,7 @@ class Source(NamedTuple):
     decoder: Decoder
     geometry: Geometry
     planes: Planes
+    guide: _Guide
 
 
 def describe_file(table: Table) -> Span:
@@ -118,7 +134,10 @@ class BlockReader:
     def __init__(self) -> None:
         self._cursor, self._decompressor = Cursor.zeros(), Decompressor()
         page, payloads = Span.zeros(PAGE_BYTES, np.uint8), Span.zeros(_READ_AHEAD_BYTES, np.uint8, sparse=True)
-        scratch = Decoder.new(), Geometry.new(), Planes.new()
+        guide = _Guide(
+            Span.zeros(PAGE_BYTES, np.uint8), Span.zeros(_READ_AHEAD_BYTES, np.uint8, sparse=True), Planes.new()
+        )
+        scratch = Decoder.new(), Geometry.new(), Planes.new(), guide
         self.source = Source(self._cursor, self._decompressor.handle, page, payloads, *scratch)
         # Not at exit, when other threads may still read. `__del__` would then find this module half gone.
         weakref.finalize(self, _close_file, self._cursor).atexit = False
@@ -154,6 +173,12 @@ def _let_go(cursor: Cursor, fault: int) -> int:
     return FAULT
 
 
+@inline
+def _fails(cursor: Cursor, fault: int) -> bool:
+    _let_go(cursor, fault)
+    return False
+
+
 @routine
 def _read(cursor: Cursor, target: Span, size: int, offset: int) -> bool:
     is_inside = 0 <= offset <= cursor.file_bytes - size
@@ -170,15 +195,13 @@ def _open(source: Source, file: int) -> bool:
     _close(cursor)
     cursor.descriptor = open_file(header + HEADER_BYTES)
     if cursor.descriptor < 0:
-        _let_go(cursor, _UNREADABLE)
-        return False
+        return _fails(cursor, _UNREADABLE)
     cursor.file, cursor.page, cursor.strip, cursor.start, cursor.end = file, -1, -1, 0, 0
     cursor.file_bytes = HEADER_BYTES
     if not _read(cursor, source.page, HEADER_BYTES, 0):
         return False
     if not _has_values_of(source.page, header):
-        _let_go(cursor, _CHANGED)
-        return False
+        return _fails(cursor, _CHANGED)
     material = header + HEADER_MATERIAL
     cursor.file_bytes = max(load_bytes(source.page + HEADER_SIZE), 0)
     cursor.runs = strip_of(material[0] + material[1]) * strip_of(material[2] + material[3]) // 32
@@ -199,23 +222,27 @@ def _has_values_of(header: Span, known: Span) -> bool:
 
 
 @routine
+def _read_page(cursor: Cursor, page: Span, number: int) -> bool:
+    if not _read(cursor, page, PAGE_BYTES, HEADER_BYTES + number * PAGE_BYTES):
+        return False
+    if not passes_checksum(page, PAGE_BYTES, number):
+        return _fails(cursor, _BAD_PAGE)
+    codes = 0
+    for index in range(PAGE_BLOCKS):
+        codes |= 1 << min(page[PAGE_CODES + index], _LAST_CODE)
+    return _fails(cursor, _LATER_CODEC) if codes & _UNKNOWN_CODES else True
+
+
+@routine
 def read_code(source: Source, file: int, block: int) -> int:
     """The block's code, or FAULT. Its index page stays in `source.page`."""
     cursor, number = source.cursor, block // PAGE_BLOCKS
     cursor.block = block
     if cursor.file != file and not _open(source, file):
         return FAULT
-    if cursor.page != number:
-        if not _read(cursor, source.page, PAGE_BYTES, HEADER_BYTES + number * PAGE_BYTES):
-            return FAULT
-        if not passes_checksum(source.page, PAGE_BYTES, number):
-            return _let_go(cursor, _BAD_PAGE)
-        codes = 0
-        for index in range(PAGE_BLOCKS):
-            codes |= 1 << min(source.page[PAGE_CODES + index], _LAST_CODE)
-        if codes & _UNKNOWN_CODES:
-            return _let_go(cursor, _LATER_CODEC)
-        cursor.page = number
+    if cursor.page != number and not _read_page(cursor, source.page, number):
+        return FAULT
+    cursor.page = number
     return code_on_page(source, block % PAGE_BLOCKS)
 
 
@@ -226,11 +253,11 @@ def code_on_page(source: Source, index: int) -> int:
 
 
 @inline
-def _payload_bytes(source: Source, first: int, end: int) -> int:
-    """Of these blocks of the page."""
+def _payload_bytes(page: Span, first: int, end: int) -> int:
+    """Of these of its blocks."""
     total = 0
     for index in range(first, end):
-        total += source.page[PAGE_LENGTHS + 2 * index] | (source.page[PAGE_LENGTHS + 2 * index + 1] << 8)
+        total += page[PAGE_LENGTHS + 2 * index] | (page[PAGE_LENGTHS + 2 * index + 1] << 8)
     return total
 
 
@@ -238,10 +265,10 @@ def _payload_bytes(source: Source, first: int, end: int) -> int:
 def _read_payload(source: Source, block: int, length: int, ahead: bool) -> int:
     """Returns where it is in `payloads`, or FAULT."""
     cursor, first = source.cursor, load_bytes(source.page)
-    offset = first + _payload_bytes(source, 0, block % PAGE_BLOCKS)
+    offset = first + _payload_bytes(source.page, 0, block % PAGE_BLOCKS)
     if not cursor.start <= offset <= cursor.end - length:
         start, end = offset, offset + length
-        page_end = first + _payload_bytes(source, 0, PAGE_BLOCKS)
+        page_end = first + _payload_bytes(source.page, 0, PAGE_BLOCKS)
         if cursor.start < offset <= cursor.end + _NEARBY_BYTES:
             end = min(page_end, start + (_READ_AHEAD_BYTES if ahead else _STREAMED_BYTES))
         elif ahead:
@@ -273,29 +300,69 @@ def _codec(source: Source, block: int) -> int:
 
 
 @routine
+def _read_guide(source: Source, block: int, row_strips: int, code: int, wants_lost: int) -> bool:
+    """Decode it, for a block with this code."""
+    cursor, guide, index = source.cursor, source.guide, block % PAGE_BLOCKS
+    page = source.page if block // PAGE_BLOCKS == cursor.page else guide.page
+    if not 0 <= block < load_bytes(bytes_at(cursor.file) + HEADER_BLOCKS):
+        return _fails(cursor, _BAD_PAYLOAD)
+    guided, cursor.block = cursor.block, block
+    if block // PAGE_BLOCKS != cursor.page and not _read_page(cursor, page, block // PAGE_BLOCKS):
+        return False
+    offset, length = load_bytes(page) + _payload_bytes(page, 0, index), _payload_bytes(page, index, index + 1)
+    if page[PAGE_CODES + index] != PACKED_FLIPS + code:
+        cursor.block = guided
+        return _fails(cursor, _BAD_PAYLOAD)
+    is_at_hand = cursor.start <= offset <= cursor.end - length
+    payload = source.payloads + (offset - cursor.start) if is_at_hand else guide.payload
+    if not is_at_hand and not _read(cursor, payload, length, offset):
+        return False
+    if not passes_checksum(payload, length, block):
+        return _fails(cursor, _BAD_BLOCK)
+    _find_stored(source, block, row_strips)
+    shape = Shape(PACKED_FLIPS + code, cursor.runs, source.geometry.stored, cursor.cells)
+    if not decode_flips(
+        source.decoder, BitString(payload, 8 * (length - CHECKSUM_BYTES)), shape, wants_lost, guide.planes
+    ):
+        return _fails(cursor, _BAD_PAYLOAD)
+    cursor.block = guided
+    return True
+
+
+@routine
 def read_planes(source: Source, file: int, block: int, row_strips: int, planes: int, ahead: bool) -> int:
     """Decode a block of the page in hand that has several values, and return its code or FAULT.
 
     One with two values fills its `only_plane`. Cells that are not stored may come out as anything. The table has
     `row_strips` blocks down each strip. With `ahead`, the neighbours' payloads are read along.
     """
-    cursor, index, codec = source.cursor, block % PAGE_BLOCKS, _codec(source, block)
-    code, length = code_on_page(source, index), _payload_bytes(source, index, index + 1)
+    cursor, index, codec, wants_lost = source.cursor, block % PAGE_BLOCKS, _codec(source, block), planes & LOST_PLANE
+    code, length = code_on_page(source, index), _payload_bytes(source.page, index, index + 1)
     start = _read_payload(source, block, length, ahead) if length else _let_go(cursor, _WRONG_SIZE)
     if start == FAULT:
         return FAULT
+    payload, size = source.payloads + start, length - CHECKSUM_BYTES
+    if codec == GUIDED_FLIPS:
+        guide = block + (load_bytes(payload) & (2 * GUIDE_REACH - 1)) - GUIDE_REACH if size > GUIDE_BYTES else -1
+        if not _read_guide(source, guide, row_strips, code, wants_lost):
+            return FAULT
     if codec != FLIPS:
         _find_stored(source, block, row_strips)
-    payload, size = source.payloads + start, length - CHECKSUM_BYTES
     shape = Shape(codec + code, cursor.runs, source.geometry.stored, cursor.cells)
-    if codec != ZSTD:
-        is_sound = decode_flips(source.decoder, BitString(payload, 8 * size), shape, planes & LOST_PLANE, source.planes)
-        return code if is_sound else _let_go(cursor, _BAD_PAYLOAD)
-    size = decompress(source.decompressor, source.decoder.packed, MOST_PACKED_BYTES, payload, size)
-    if size <= 0:
-        return _let_go(cursor, _BAD_PAYLOAD)
-    is_sound = unpack_planes(source.decoder.packed, size, shape, planes & LOST_PLANE, source.planes)
-    return code if is_sound else _let_go(cursor, _WRONG_SIZE)
+    if codec == ZSTD:
+        size = decompress(source.decompressor, source.decoder.packed, MOST_PACKED_BYTES, payload, size)
+        if size <= 0:
+            return _let_go(cursor, _BAD_PAYLOAD)
+        is_sound = unpack_planes(source.decoder.packed, size, shape, wants_lost, source.planes)
+        return code if is_sound else _let_go(cursor, _WRONG_SIZE)
+    if codec == GUIDED_FLIPS:
+        bits = BitString(payload + GUIDE_BYTES, 8 * (size - GUIDE_BYTES))
+        is_sound = decode_guided(source.decoder, bits, shape, wants_lost, source.guide.planes, source.planes)
+    else:
+        is_sound = decode_flips(source.decoder, BitString(payload, 8 * size), shape, wants_lost, source.planes)
+    if code == ALL_VALUES and wants_lost:
+        intersect(source.planes.lost, source.planes.not_won, cursor.runs, source.planes.lost)
+    return code if is_sound else _let_go(cursor, _BAD_PAYLOAD)
 
 
 @routine
@@ -309,9 +376,8 @@ def read_block(source: Source, file: int, block: int, row_strips: int) -> bool:
         return False
     if not is_mixed or _codec(source, block) == FLIPS:
         _find_stored(source, block, row_strips)
-    if (code == 0) != (cursor.cells == 0) or is_mixed != (_payload_bytes(source, index, index + 1) > 0):
-        _let_go(cursor, _WRONG_SIZE)
-        return False
+    if (code == 0) != (cursor.cells == 0) or is_mixed != (_payload_bytes(source.page, index, index + 1) > 0):
+        return _fails(cursor, _WRONG_SIZE)
     complete_planes(source.planes, code, source.geometry.stored, cursor.runs)
     return True
 

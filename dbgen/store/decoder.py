@@ -19,6 +19,8 @@ from dbgen.store.layout import ALL_VALUES, HAS_LOSS, HAS_WIN, PACKED_FLIPS
 
 MOST_LINES, MOST_CELLS = BLOCK_RUNS // VECTOR_RUNS, 32 * BLOCK_RUNS
 MOST_PACKED_BYTES = 2 * MOST_CELLS // 8
+# Room for a bit for each cell, and for what may be read beyond.
+PACKED_RUNS = BLOCK_RUNS + VECTOR_RUNS
 # References. A larger one, n, is the line n - 1 before.
 ZEROS, ONES = 0, 1
 
@@ -49,10 +51,11 @@ class Decoder(NamedTuple):
     numbers: Span
     changes: Span  # for each line, 1 + its reference if that is not the last line's, and else 0
     packed: Span  # a bit for each cell that matters
+    references: Span  # [plane][line], of the last block that had no guide
 
     @classmethod
     def new(cls) -> "Decoder":
-        counts = MOST_CELLS, MOST_LINES, MOST_PACKED_BYTES // 4 + VECTOR_RUNS
+        counts = MOST_CELLS, MOST_LINES, 3 * PACKED_RUNS, 2 * MOST_LINES
         return cls(*(Span.zeros(count, np.uint32, sparse=True) for count in counts))
 
 
@@ -69,25 +72,32 @@ def referred_line(plane: Span, line: int, reference: int) -> Vector:
     return (earlier & repeat(-int(reference > ONES))) | repeat(-int(reference == ONES))
 
 
+@inline
+def bits_from(packed: Span, position: int) -> int:
+    """The next 64. It reads up to two words."""
+    word, used = packed + 2 * (position >> 6), position & 63
+    return shift_down(load_word(word), used) | ((load_word(word + 2) << 1) << (63 - used))
+
+
 @routine
 def _spread(packed: Span, mask: Span, runs: int, plane: Span) -> None:
-    """Over the cells of the mask, which may be the plane itself. Reads up to two words past the last bit."""
+    """Over the cells of the mask, which may be the plane itself."""
     position = 0
     for at in range(0, runs, 2):
-        cells, word, used = load_word(mask + at), packed + 2 * (position >> 6), position & 63
-        bits = shift_down(load_word(word), used) | ((load_word(word + 2) << 1) << (63 - used))
-        store_word(plane + at, deposit(bits, cells))
+        cells = load_word(mask + at)
+        store_word(plane + at, deposit(bits_from(packed, position), cells))
         position += popcount(cells)
 
 
 @inline
-def _intersect(first: Span, second: Span, runs: int, target: Span) -> None:
+def intersect(first: Span, second: Span, runs: int, target: Span) -> None:
     for at in range(0, runs, VECTOR_RUNS):
         store(target + at, load(first + at) & load(second + at))
 
 
-@inline
-def _read_changes(decoder: Decoder, bits: BitString, position: int, lines: int) -> int:
+@routine
+def read_changes(decoder: Decoder, bits: BitString, position: int, lines: int, choices: int) -> int:
+    """The first line may have any of the lowest `choices` references, and each later line one more."""
     gaps, references = decoder.numbers, decoder.numbers + MOST_LINES
     position, count = read_count(bits, position, lines, gaps)
     position = read_list(bits, read_list(bits, position, count, gaps), count, references)
@@ -95,14 +105,15 @@ def _read_changes(decoder: Decoder, bits: BitString, position: int, lines: int) 
     line = -1
     for index in range(0 if position == OVERRUN else count):
         line += gaps[index] + 1
-        if line >= lines or references[index] > line + 1:
+        if line >= lines or references[index] >= line + choices:
             return OVERRUN
         decoder.changes[line] = references[index] + 1
     return position
 
 
-@inline
-def _read_flips(decoder: Decoder, bits: BitString, position: int, cells: int, flips: Span) -> int:
+@routine
+def read_flips(decoder: Decoder, bits: BitString, position: int, cells: int, flips: Span) -> tuple[int, int]:
+    """The next position, and the last cell that is flipped or -1."""
     position, count = read_count(bits, position, cells, decoder.numbers)
     position = read_list(bits, position, count, decoder.numbers)
     fill(flips, (cells + 31) >> 5, 0)
@@ -110,47 +121,56 @@ def _read_flips(decoder: Decoder, bits: BitString, position: int, cells: int, fl
     for index in range(0 if position == OVERRUN else count):
         last, cell = cell, cell + decoder.numbers[index] + 1
         if cell >= cells:
-            return OVERRUN
+            return OVERRUN, -1
         # Kept in a register: a load would wait for the last store.
         run = (run if (last ^ cell) < 32 else 0) | (1 << (cell & 31))
         flips[cell >> 5] = run
-    return position
+    return position, cell
 
 
 @routine
-def _read_plane(decoder: Decoder, bits: BitString, position: int, shape: Shape, plane: Span) -> int:
+def _read_plane(decoder: Decoder, bits: BitString, position: int, shape: Shape, plane: Span, references: Span) -> int:
     """Returns the next position, or OVERRUN."""
     lines, is_packed = shape.runs // VECTOR_RUNS, shape.code & PACKED_FLIPS
-    position = _read_changes(decoder, bits, position, lines)
+    position = read_changes(decoder, bits, position, lines, ONES + 1)
     cells, flips = (shape.cells, decoder.packed) if is_packed else (32 * shape.runs, plane)
-    position = _read_flips(decoder, bits, position, cells, flips)
+    position = read_flips(decoder, bits, position, cells, flips)[0]
     if is_packed:
         _spread(flips, shape.stored, shape.runs, plane)
     reference = ZEROS
     for line in range(lines):
         change, at = decoder.changes[line], plane + line * VECTOR_RUNS
-        reference = change - 1 if change else reference
+        reference = references[line] = change - 1 if change else reference
         store(at, load(at) ^ referred_line(plane, line, reference))
     return position
 
 
 @inline
+def first_plane(planes: Planes, code: int) -> Span:
+    """In a payload of flips."""
+    return planes.not_won if (code & ALL_VALUES) == ALL_VALUES else only_plane(planes, code)
+
+
+@inline
+def is_whole(bits: BitString, position: int) -> bool:
+    """Whether a payload ends there."""
+    return bits.size - 8 < position <= bits.size
+
+
+@routine
 def decode_flips(decoder: Decoder, bits: BitString, shape: Shape, wants_lost: int, planes: Planes) -> bool:
-    """False if the payload is malformed."""
-    has_two_planes = (shape.code & ALL_VALUES) == ALL_VALUES
-    position = _read_plane(
-        decoder, bits, 0, shape, planes.not_won if has_two_planes else only_plane(planes, shape.code)
-    )
-    if has_two_planes:
+    """False if the payload is malformed. With two planes, a cell that is won may come out as lost too."""
+    position = _read_plane(decoder, bits, 0, shape, first_plane(planes, shape.code), decoder.references)
+    if (shape.code & ALL_VALUES) == ALL_VALUES:
         if not wants_lost:
             return position != OVERRUN
         cells = 0
         if shape.code & PACKED_FLIPS:
-            _intersect(shape.stored, planes.not_won, shape.runs, planes.lost)
+            intersect(shape.stored, planes.not_won, shape.runs, planes.lost)
             cells = count_cells(planes.lost, shape.runs)
-        position = _read_plane(decoder, bits, position, Shape(shape.code, shape.runs, planes.lost, cells), planes.lost)
-        _intersect(planes.lost, planes.not_won, shape.runs, planes.lost)
-    return bits.size - 8 < position <= bits.size
+        undecided = Shape(shape.code, shape.runs, planes.lost, cells)
+        position = _read_plane(decoder, bits, position, undecided, planes.lost, decoder.references + MOST_LINES)
+    return is_whole(bits, position)
 
 
 @inline

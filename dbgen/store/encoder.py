@@ -18,7 +18,7 @@ from dbgen.kernel.simd.pairs import (
     smaller_words,
     store_pair,
 )
-from dbgen.kernel.simd.vectors import VECTOR_RUNS, as_runs, count_set, load, nonzero_words, store, word_of
+from dbgen.kernel.simd.vectors import VECTOR_RUNS, Vector, as_runs, count_set, load, nonzero_words, store, word_of
 from dbgen.kernel.spans import Span, load_word
 from dbgen.kernel.words import lowest_bit, popcount, without_lowest
 from dbgen.store.decoder import MOST_CELLS, MOST_LINES, ONES, ZEROS, Planes, Shape, only_plane, referred_line
@@ -28,15 +28,15 @@ from dbgen.store.layout import ALL_VALUES, PACKED_FLIPS
 # A plane takes at most 2.5 bits a cell, and its references 2 KB.
 MOST_PAYLOAD_BYTES = 48 << 10
 
-_LINE_WORDS, _RUNS_IN_64_WORDS, _FLIPS_AT_ONCE = VECTOR_RUNS // 2, 128, 6
+LINE_WORDS, _RUNS_IN_64_WORDS, _FLIPS_AT_ONCE = VECTOR_RUNS // 2, 128, 6
 # Earlier lines are tried so many at a time.
-_GROUP = 4 * PAIR_WORDS
-_HISTORY_PITCH = MOST_LINES + _GROUP
+GROUP = 4 * PAIR_WORDS
+_HISTORY_PITCH = MOST_LINES + GROUP
 # A *choice* is `(its cost in bits << 9) | reference`, so that the least is the best. A flip costs 8 bits.
-_REFERENCE_BITS = 9
-_FLIP_SHIFT = _REFERENCE_BITS + 3
+REFERENCE_BITS = 9
+_FLIP_SHIFT = REFERENCE_BITS + 3
 # Of changing to each reference, before any flip: 2 bits for the line, and the reference in the code of order 2.
-_CHOICES = [((2 * (number + 4).bit_length() - 1) << _REFERENCE_BITS) | number for number in range(_HISTORY_PITCH)]
+_CHOICES = [((2 * (number + 4).bit_length() - 1) << REFERENCE_BITS) | number for number in range(_HISTORY_PITCH)]
 _TO_ZEROS, _TO_ONES = _CHOICES[ZEROS], _CHOICES[ONES]
 # A distant reference costs more than a few flips, so it is not looked for; nor is any other for a single flip.
 _LINES_TRIED_FOR_A_FLIP = 8
@@ -59,11 +59,11 @@ class Encoder(NamedTuple):
     def new(cls) -> "Encoder":
         counts = BLOCK_RUNS, BLOCK_RUNS, BLOCK_RUNS, BLOCK_RUNS // 2, MOST_LINES, MOST_LINES, MOST_CELLS + 64
         others = (Span.zeros(count, np.uint32, sparse=True) for count in counts)
-        return cls(Span(np.array(_CHOICES[ONES + 1 :])), Span.zeros(_LINE_WORDS * _HISTORY_PITCH), *others)
+        return cls(Span(np.array(_CHOICES[ONES + 1 :])), Span.zeros(LINE_WORDS * _HISTORY_PITCH), *others)
 
 
 @inline
-def _differences(history: Span, line: Span, mask: Span, word: int) -> Pair:
+def differences(history: Span, line: Span, mask: Span, word: int) -> Pair:
     """Of one word of the line from the same in eight earlier ones."""
     earlier, cells = load_pair(as_runs(history + word * _HISTORY_PITCH)), in_every_word(load_word(line + 2 * word))
     return popcounts((earlier ^ cells) & in_every_word(load_word(mask + 2 * word)))
@@ -73,13 +73,20 @@ def _differences(history: Span, line: Span, mask: Span, word: int) -> Pair:
 def _best_earlier_line(encoder: Encoder, history: Span, count: int, line: Span, mask: Span) -> int:
     """The best choice of the nearest lines. The zeros before the first line are never better than ZEROS."""
     best = in_every_word(MOST_CELLS << _FLIP_SHIFT)
-    for group in range(0, count, _GROUP):
-        for eight in range(_GROUP // PAIR_WORDS):
+    for group in range(0, count, GROUP):
+        for eight in range(GROUP // PAIR_WORDS):
             first = group + eight * PAIR_WORDS
-            flips = _differences(history + first, line, mask, 0) + _differences(history + first, line, mask, 1)
-            flips += _differences(history + first, line, mask, 2) + _differences(history + first, line, mask, 3)
+            flips = differences(history + first, line, mask, 0) + differences(history + first, line, mask, 1)
+            flips += differences(history + first, line, mask, 2) + differences(history + first, line, mask, 3)
             best = smaller_words(best, shifted_up(flips, _FLIP_SHIFT) + load_pair(as_runs(encoder.choices + first)))
     return least_word(best)
+
+
+@inline
+def finish_line(encoder: Encoder, line: int, cells: Vector) -> None:
+    store(encoder.decoded + line * VECTOR_RUNS, cells)
+    for word in range(LINE_WORDS):
+        encoder.history[word * _HISTORY_PITCH + (MOST_LINES - 1 - line)] = word_of(cells, word)
 
 
 @routine
@@ -98,15 +105,13 @@ def _choose_references(encoder: Encoder, plane: Span, mask: Span, lines: int) ->
                 (count_set(~cells & matter) << _FLIP_SHIFT) + _TO_ONES,
                 _best_earlier_line(encoder, history, min(line, wrong * _LINES_TRIED_FOR_A_FLIP), plane + at, mask + at),
             )
-            earlier, reference = reference, best & ((1 << _REFERENCE_BITS) - 1)
+            earlier, reference = reference, best & ((1 << REFERENCE_BITS) - 1)
             encoder.line_gaps[changes], encoder.references[changes] = line - last_change - 1, reference
             changes, last_change = changes + (reference != earlier), line if reference != earlier else last_change
             predicted = referred_line(encoder.decoded, line, reference)
         flips = (cells ^ predicted) & matter
         store(encoder.flips + at, flips)
-        store(encoder.decoded + at, predicted ^ flips)
-        for word in range(_LINE_WORDS):
-            history[word * _HISTORY_PITCH - 1] = word_of(predicted ^ flips, word)
+        finish_line(encoder, line, predicted ^ flips)
     return changes
 
 

@@ -24,7 +24,15 @@ SEALED_CRC = 0x2144DF1C
 # In every version the header is 128 bytes that begin with the magic and version and end with their checksum.
 HEADER_BYTES = 128
 _HEADER = struct.Struct("<8sHBB4BHHI2Q7QIB23x")
-HEADER_MATERIAL, HEADER_SIZE, HEADER_TALLY, HEADER_PAYLOAD_CHECKSUM, HEADER_BASE = 12, 32, 40, 96, 100  # for kernels
+# Offsets, for kernels.
+HEADER_MATERIAL, HEADER_BLOCKS, HEADER_SIZE, HEADER_TALLY, HEADER_PAYLOAD_CHECKSUM, HEADER_BASE = (
+    12,
+    24,
+    32,
+    40,
+    96,
+    100,
+)
 
 # A page: the offset of its first payload, a code for each block, a payload length for each block, a checksum.
 PAGE_BLOCKS = 128
@@ -33,11 +41,13 @@ PAGE_BYTES = PAGE_LENGTHS + 2 * PAGE_BLOCKS + CHECKSUM_BYTES
 
 # A block's code has a bit for each value that occurs among its stored cells. With two or more, it adds a codec.
 HAS_WIN, HAS_DRAW, HAS_LOSS, ALL_VALUES = 1, 2, 4, 7
-ZSTD, FLIPS, PACKED_FLIPS = 0, 8, 16
+ZSTD, FLIPS, PACKED_FLIPS, GUIDED_FLIPS = 0, 8, 16, 24
 _MIXED = HAS_WIN | HAS_DRAW, HAS_WIN | HAS_LOSS, HAS_DRAW | HAS_LOSS, ALL_VALUES
-ZSTD_CODES = frozenset(ZSTD + values for values in _MIXED)
+_CODECS = ZSTD, FLIPS, PACKED_FLIPS, GUIDED_FLIPS
 # Any other is of some later release.
-KNOWN_CODES = frozenset(range(ALL_VALUES + 1)) | {codec + each for codec in (FLIPS, PACKED_FLIPS) for each in _MIXED}
+KNOWN_CODES = frozenset(range(ALL_VALUES + 1)) | {codec + each for codec in _CODECS for each in _MIXED}
+# A guided payload begins with its guide's number, less its own, plus GUIDE_REACH.
+GUIDE_BYTES, GUIDE_REACH = 3, 1 << 23
 
 
 def table_path(directory: Path, slice_: Slice, base: int = 0) -> Path:

@@ -2,14 +2,18 @@
 
 import os
 import zlib
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
+import numpy as np
+
 from dbgen.errors import DamagedTableError, UnsupportedFormatError
 from dbgen.index.material import Slice
 from dbgen.store.layout import (
+    CHECKSUM_BYTES,
     HEADER_BYTES,
     KNOWN_CODES,
     PAGE_BYTES,
@@ -43,17 +47,19 @@ class Table:
     def check_bytes(self) -> None:
         """Check every byte of the file, without decoding any."""
         with self._reopened() as (stream, header):
-            self._read_codes(stream)
+            deque(self._pages(stream), 0)
             checksum = 0
             while data := stream.read(_READ_BYTES):
                 checksum = zlib.crc32(data, checksum)
         if checksum != header.payload_checksum:
             raise DamagedTableError(self.path, "its blocks fail their checksum")
 
-    def codes(self) -> set[int]:
-        """Those that occur in its index."""
+    def index(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each block's code, and the length of its payload."""
         with self._reopened() as (stream, _):
-            return self._read_codes(stream)
+            pages = np.frombuffer(b"".join(self._pages(stream)), np.uint8).reshape(-1, PAGE_BYTES)
+        codes, lengths = pages[:, PAGE_CODES:PAGE_LENGTHS], pages[:, PAGE_LENGTHS:-CHECKSUM_BYTES]
+        return codes.ravel()[: self.header.slice.blocks], lengths.ravel().view("<u2")[: self.header.slice.blocks]
 
     @contextmanager
     def _reopened(self) -> Iterator[tuple[BinaryIO, Header]]:
@@ -67,13 +73,11 @@ class Table:
         except FileNotFoundError:
             raise DamagedTableError(self.path, "it was removed while in use") from None
 
-    def _read_codes(self, stream: BinaryIO) -> set[int]:
-        codes: set[int] = set()
+    def _pages(self, stream: BinaryIO) -> Iterator[bytes]:
         for number in range(page_count(self.header.slice)):
             page = stream.read(PAGE_BYTES)
             if len(page) != PAGE_BYTES or not is_sealed(page, number):
                 raise DamagedTableError(self.path, f"index page {number} fails its checksum")
-            codes.update(page[PAGE_CODES:PAGE_LENGTHS])
-            if not codes <= KNOWN_CODES:
+            if not KNOWN_CODES.issuperset(page[PAGE_CODES:PAGE_LENGTHS]):
                 raise later_codec(self.path)
-        return codes
+            yield page

@@ -117,7 +117,6 @@ typedef struct { u32 size; Position to[MOST_MOVES]; } Successors;
 static const u32 KING_ROW = 0xF0000000;
 static const char *const RULE_NAMES[] = {"english", "crown-and-continue"};
 static enum { UNSET = -1, ENGLISH, CROWN_AND_CONTINUE } rules = UNSET;
-
 static void adopt_rules(int those, const char *file) {
     REQUIRE(rules == UNSET || rules == those, "%s follows other rules than %s", file, RULE_NAMES[rules]);
     if (rules == UNSET) rules = those;
@@ -243,7 +242,6 @@ static inline u32 next_mask(u32 mask) {
     return mask ? carried | (mask ^ carried) >> 2 >> lowest(mask) : 0;
 }
 static inline u32 row_sum(u32 m) { return count(m & 0xF0F0F0F0) + 2 * count(m & 0xFF00FF00) + 4 * count(m >> 16); }
-
 static void number_slots(u32 men) { /* A counting sort of the masks of so many men, by the sum of their rows. */
     if (men_in_slot[men]) return;
     u32 slots = binomial[28][men], first = (1u << men) - 1, starts[7 * 12 + 1] = {0};
@@ -257,14 +255,12 @@ static void number_slots(u32 men) { /* A counting sort of the masks of so many m
 static inline u64 number_of(const Axis *axis, u32 pieces, u32 kings) {
     return slot_of_rank[axis->men][rank_of(pieces & ~kings)] * axis->stride + rank_of(pieces & kings);
 }
-
 static inline u64 address_of(const Table *table, Position p) { /* The block times 65536, plus the cell. */
     const Axis *across = &table->axis[MOVER], *down = &table->axis[OTHER];
     const u64 column = number_of(across, p.own, p.kings), row = number_of(down, turn(p.other), turn(p.kings));
     const u64 block = (column >> lowest(across->strip)) * down->strips + (row >> lowest(down->strip));
     return block << 16 | ((row & (down->strip - 1)) * across->strip + (column & (across->strip - 1)));
 }
-
 static bool read_bytes(const Table *table, u8 *bytes, size_t size, u64 offset) {
     return offset >> 62 == 0 && pread(table->file, bytes, size, (off_t)offset) == (ssize_t)size;
 }
@@ -326,13 +322,15 @@ static void list_strip(Strip *strip, const Axis *axis, u64 index) {
     }
 }
 
+typedef struct { u32 cells[RUNS], references[256]; } Lines; /* A plane of flips, before any bit is cleared. */
 typedef struct { /* One thread's block, and the room to decode it. */
     const Table *table;
     u64 block;
     u8 page[396], payload[65536 + 8], unpacked[2 * CELLS / 8];
-    u32 bit, bits, flips[CELLS + 1]; /* The payload has been read up to `bit`, of `bits`. */
+    u32 bit, bits, flips[3][CELLS + 1]; /* The payload has been read up to `bit`, of `bits`. */
     u32 runs, stored[RUNS], lost[RUNS], not_won[RUNS];
     Strip strips[2];
+    Lines plain[2], guided;
 } Reader;
 #define SOUND(condition) REQUIRE(condition, "block %" PRIu64 " of %s is damaged", r->block, r->table->name)
 
@@ -386,26 +384,32 @@ static void take_list(Reader *r, u32 *numbers, u32 size) {
     numbers[size] = UINT32_MAX; /* Beyond any block, so it ends the list. */
 }
 
-static void decode_flips(Reader *r, u32 *restrict plane, const u32 *restrict matters, bool packed) {
-    u32 changes, line_gaps[257], references[257], flips, sizes[RUNS];
-    take_numbers(r, 4, &changes, 1), SOUND(changes <= 256);
-    take_list(r, line_gaps, changes), take_list(r, references, changes);
-    take_numbers(r, 4, &flips, 1), SOUND(flips <= CELLS), take_list(r, r->flips, flips);
-    for (u32 run = 0; run < RUNS; run++) sizes[run] = count(matters[run] | (packed ? 0 : ~0u));
-    for (u32 i = 0, run = 0, nth = 0; i < flips; i++, nth++) { /* Turns the gaps into cells. */
-        for (nth += r->flips[i]; nth >= sizes[run]; SOUND(++run < RUNS)) nth -= sizes[run];
-        r->flips[i] = 32 * run + (packed ? nth_bit(matters[run], nth) : nth);
+static inline u32 referred(const Lines *in, u32 run, u32 to) { return to < 2 ? -to : in->cells[run + 8 - 8 * to]; }
+/* Without a guide, every cell is of the first kind, and `plain` is filled. With one, `plain` is the guide's. */
+static void decode_flips(Reader *r, u32 *restrict plane, const u32 *restrict matters, u32 codec, Lines *plain) {
+    const u32 guided = codec == 24, kinds = guided ? 3 : 1;
+    Lines *lines = guided ? &r->guided : plain;
+    u32 size, gaps[257], references[257], *gap[3], change = 0, reference = 0, in_a_run = 0;
+    take_numbers(r, 4, &size, 1), SOUND(size <= 256), take_list(r, gaps, size), take_list(r, references, size);
+    for (u32 kind = 0; kind < kinds; kind++)
+        take_numbers(r, 4, &size, 1), SOUND(size <= CELLS), take_list(r, gap[kind] = r->flips[kind], size);
+    for (u32 run = 0, line = 0; run < r->runs; line = ++run / 8) {
+        if (run % 8 == 0 && gaps[change]-- == 0) reference = references[change++];
+        const u32 to = guided && !reference ? plain->references[line] : reference - guided;
+        SOUND((lines->references[line] = to) <= line + 1);
+        const u32 copied = referred(lines, run, to), differs = guided ? copied ^ plain->cells[run] : 0;
+        const u32 changes = differs & (plain->cells[run] ^ referred(plain, run, to));
+        const u32 counted = codec == 8 ? ~0u : matters[run], of[3] = {~differs, differs ^ changes, changes};
+        u32 cells = copied ^ changes ^ (counted & changes & in_a_run);
+        for (u32 kind = 0; kind < kinds; kind++) {
+            u32 set = counted & of[kind], left = count(set), nth = 0;
+            for (; *gap[kind] < left - nth; nth++, in_a_run ^= -(kind / 2)) /* The last kind flips from there on. */
+                cells ^= set & (kind == 2 ? ~0u : 1u) << nth_bit(set, nth += *gap[kind]++);
+            *gap[kind] -= left - nth;
+        }
+        plane[run] = (lines->cells[run] = cells) & matters[run];
     }
-    u32 reference = 0, change = 0, flip = 0;
-    for (u32 line = 0; line < r->runs / 8; line++) {
-        if (line_gaps[change]-- == 0) reference = references[change++];
-        SOUND(reference <= line + 1);
-        if (reference < 2) memset(plane + 8 * line, reference ? 255 : 0, 32);
-        else memcpy(plane + 8 * line, plane + 8 * (line + 1 - reference), 32);
-        for (; r->flips[flip] / 256 == line; flip++) plane[r->flips[flip] / 32] ^= 1u << r->flips[flip] % 32;
-    }
-    SOUND(change == changes && flip == flips);
-    for (u32 run = 0; run < RUNS; run++) plane[run] &= matters[run]; /* Only now: lines are copied with all bits. */
+    for (u32 kind = 0; kind < kinds; kind++) SOUND(*gap[kind] >> 31 && gaps[change] >> 31); /* All lists have ended. */
 }
 
 static void decode_zstd(Reader *r, u32 *const *planes, u32 plane_count) {
@@ -425,12 +429,23 @@ static u32 seek_block(Reader *r, const Table *table, u64 block) { /* Goes to a b
     return r->page[8 + block % 128];
 }
 
+static void read_payload(Reader *r, u32 size, u32 first_bit) {
+    u64 offset = read64(r->page);
+    for (u64 i = 0; i < r->block % 128; i++) offset += read16(r->page + 136 + 2 * i);
+    SOUND(read_bytes(r->table, r->payload, size, offset) && has_crc(r->payload, size - 4, r->block));
+    r->bit = first_bit, r->bits = 8 * (size - 4);
+}
 /* Afterwards the planes are 0 outside the stored cells, and a cell that is lost is also not won. */
 static void read_block(Reader *r, const Table *table, u64 block) {
     const u32 code = seek_block(r, table, block), values = code % 8, codec = code - values;
-    const u32 size = read16(r->page + 136 + 2 * (block % 128));
-    const bool has_payload = count(values) > 1;
-    SOUND((has_payload ? codec <= 16 && size > 4 : !codec && !size) && !(table->partial && values & 2));
+    const u32 size = read16(r->page + 136 + 2 * (block % 128)), has_payload = count(values) > 1;
+    SOUND((has_payload ? codec <= 24 && size > 4 : !codec && !size) && !(table->partial && values & 2));
+    if (has_payload) read_payload(r, size, 0);
+    if (codec == 24) {
+        const u64 guide = block + read32(r->payload) % (1 << 24) - (1 << 23);
+        SOUND(guide < table->blocks && seek_block(r, table, guide) == 16 + values);
+        read_block(r, table, guide), seek_block(r, table, block), read_payload(r, size, 24);
+    }
     r->runs = table->axis[MOVER].strip * table->axis[OTHER].strip / 32;
     list_strip(&r->strips[MOVER], &table->axis[MOVER], block / table->axis[OTHER].strips);
     list_strip(&r->strips[OTHER], &table->axis[OTHER], block % table->axis[OTHER].strips);
@@ -439,13 +454,9 @@ static void read_block(Reader *r, const Table *table, u64 block) {
     if (values == 4) memcpy(r->lost, r->stored, 4 * r->runs);
     if (values % 2 == 0) memcpy(r->not_won, r->stored, 4 * r->runs);
     if (!has_payload) return;
-    u64 offset = read64(r->page);
-    for (u64 i = 0; i < block % 128; i++) offset += read16(r->page + 136 + 2 * i);
-    SOUND(read_bytes(table, r->payload, size, offset) && has_crc(r->payload, size - 4, block));
-    r->bit = 0, r->bits = 8 * (size - 4);
     if (codec) {
-        if (values % 4 == 3) decode_flips(r, r->not_won, r->stored, codec == 16);
-        if (values > 4) decode_flips(r, r->lost, values == 7 ? r->not_won : r->stored, codec == 16);
+        if (values % 4 == 3) decode_flips(r, r->not_won, r->stored, codec, r->plain);
+        if (values > 4) decode_flips(r, r->lost, values == 7 ? r->not_won : r->stored, codec, r->plain + 1);
         SOUND(r->bits - r->bit < 8);
     } else decode_zstd(r, (u32 *[]){values == 3 ? r->not_won : r->lost, r->not_won}, values == 7 ? 2 : 1);
     if (values == 5) memcpy(r->not_won, r->lost, 4 * r->runs);
@@ -480,7 +491,6 @@ enum { MOST_THREADS = 256, STRETCH = 4096 };
 typedef void Job(Reader *r, Table *table, u64 first, u64 end);
 typedef struct { Job *job; u64 stretch; _Atomic u64 next; u32 running; pthread_t threads[MOST_THREADS]; } Crew;
 static u32 cores;
-
 static void *work(void *argument) {
     Crew *crew = argument;
     Reader *r = allocated(calloc(1, sizeof *r));
@@ -499,7 +509,6 @@ static void start_crew(Crew *crew, Job *job, u64 stretch) {
 static void await_crew(Crew *crew) {
     while (crew->running) pthread_join(crew->threads[--crew->running], NULL);
 }
-
 static void add_digests(Reader *r, Table *table, u64 first, u64 end) { /* Blocks of wins alone add nothing. */
     for (u64 block = first; block < end; block++)
         if (seek_block(r, table, block) > 1) read_block(r, table, block), table->sum += block_digest(r);
@@ -662,7 +671,6 @@ static inline Note *find_note(Position p, int goal) { /* The position's note, or
         if (++note == shard->notes + shard->size) note = shard->notes;
     return note;
 }
-
 static void grow_shard(Shard *shard) {
     const Shard old = *shard;
     REQUIRE((shard->size += old.size / 3 + 256) >> 32 == 0, "too many positions are noted");
@@ -671,7 +679,6 @@ static void grow_shard(Shard *shard) {
         if (old.notes[i].position.own) *find_note(old.notes[i].position, -1) = old.notes[i];
     if (old.size) munmap(old.notes, old.size * sizeof(Note));
 }
-
 static void add_note(Position p, int goal) {
     Shard *shard = &shards[hash_of(p) % 64];
     if (++shard->used > shard->size / 4 * 3) grow_shard(shard);
@@ -705,14 +712,12 @@ static void look_up_leaves(Reader *r, Table *table, u64 first, u64 end) {
     }
     free(leaves), free(spare);
 }
-
 static void send_batch(void) {
     await_crew(&leaf_crew);
     for (u32 i = 0; i < table_count; i++) tables[i]->looked_up = tables[i]->gathered, tables[i]->gathered = (Leaves){0};
     start_crew(&leaf_crew, look_up_leaves, (u64)1 << 40);
     batch_size = 0, batch_limit = MIN(16 * batch_limit, 1 << 25);
 }
-
 static void add_leaf(Table *table, Position p, int goal, int side) {
     Leaves *leaves = &table->gathered;
     leaves->items = extended(leaves->items, leaves->size, sizeof *leaves->items);
@@ -724,12 +729,10 @@ typedef struct { u64 range, value; int16_t *weights; u32 last[64], earlier[64], 
 typedef struct { int16_t *weights[4]; } Option;
 static Model model;
 static u32 near_square[32];
-
 static void take_byte(void) {
     REQUIRE(current->at < current->end, "%s: the code ends too soon", current->path);
     model.range <<= 8, model.value = model.value << 8 | (u8)*current->at++;
 }
-
 static inline int16_t *weight(u32 a, u32 b, u32 c, u32 d) {
     int16_t *found = &model.weights[mix(mix(a | (u64)b << 32) + (c | (u64)d << 32)) >> (64 - current->bits)];
     __builtin_prefetch(found);
@@ -808,7 +811,6 @@ typedef struct { Position position; u8 ply, prover; bool after_capture, returnin
 static Visit *stack;
 static Table *named[2][MATERIALS]; /* The full tables of the current file, and its partial ones. */
 static u64 stack_size, counted, noted;
-
 static void push(Visit visit) { stack = extended(stack, stack_size, sizeof *stack), stack[stack_size++] = visit; }
 static void walk(Position root, int prover, int goal) {
     Successors next;
@@ -847,7 +849,6 @@ static Certificate *earlier(const Certificate *c, u32 index) {
     REQUIRE(i < certificate_count, "%s rests on a certificate that is not given: %.64s", c->path, checksum);
     return &certificates[i];
 }
-
 static void make_visible(Certificate *c) {
     if (c->visible) return;
     c->visible = true;

@@ -208,7 +208,8 @@ enum { MOST_PER_SIDE = 12, TOO_MANY = 13, MATERIALS = 14 * 14, MEN_SQUARES = 28,
 enum { LISTED_MEN = 4, LISTED_ARRANGEMENTS = 1 + 28 + 378 + 3276 + 20475 };
 enum { HEADER_BYTES = 128, CHECKSUM_BYTES = 4, MOST_PAYLOAD_BYTES = 0xFFFF };
 enum { PAGE_BLOCKS = 128, PAGE_CODES = 8, PAGE_LENGTHS = 136, PAGE_BYTES = 396 };
-enum { ALL_VALUES = 7, ZSTD = 0, FLIPS = 8, PACKED_FLIPS = 16, FIRST_UNKNOWN_CODE = 24 }; /* a code is values + codec */
+enum { ALL_VALUES = 7, ZSTD = 0, FLIPS = 8, PACKED_FLIPS = 16, GUIDED_FLIPS = 24 }; /* a code is values + codec */
+enum { FIRST_UNKNOWN_CODE = 32, GUIDE_BYTES = 3, GUIDE_REACH = 1 << 23, KINDS = 3 };
 enum { ZEROS, ONES, LINE_WORDS = 4, MOST_LINES = 256, COUNT_ORDER = 4, ORDER_BITS = 4, MOST_WIDTH = 16 };
 enum { STRIP = 256, LONE_STRIP = 32, STRIP_WORDS = STRIP / 64, PLANE_WORDS = STRIP * STRIP_WORDS };
 enum { UNIT_WORDS = 128, LEAST_CACHE_BYTES = 1 << 17, MOST_UNITS = 1 << 29, UNCACHED = 4 };
@@ -261,6 +262,9 @@ typedef struct block_reader {
     uint32_t numbers[64 * PLANE_WORDS];
     uint64_t stored[PLANE_WORDS];
     uint64_t planes[2 * PLANE_WORDS]; /* a word of each in turn */
+    uint32_t references[2][MOST_LINES]; /* by plane, of the last block that had no guide */
+    uint64_t guide[2 * PLANE_WORDS];
+    unsigned char guided_payload[MOST_PAYLOAD_BYTES + 16], flips[KINDS][8 * PLANE_WORDS + 16];
 } block_reader;
 
 /* Decoded blocks lie in a ring of units, where each new one overwrites the oldest. An entry, found by the low bits of
@@ -702,13 +706,14 @@ static int read_list(bit_string *bits, size_t count, uint32_t *numbers) {
     return read_numbers(bits, count, order, numbers);
 }
 
-static int read_references(bit_string *bits, size_t lines, uint32_t *references) {
-    uint32_t count, gaps[MOST_LINES], changes[MOST_LINES], reference = ZEROS;
+/* The first line may have any of the lowest `choices` references, and each later line one more. */
+static int read_references(bit_string *bits, size_t lines, size_t choices, uint32_t *references) {
+    uint32_t count, gaps[MOST_LINES], changes[MOST_LINES], reference = 0;
     size_t line = 0;
     if (!read_count(bits, lines, &count) || !read_list(bits, count, gaps) || !read_list(bits, count, changes)) return 0;
     for (uint32_t index = 0; index < count; index++) {
         const size_t changed = line + gaps[index];
-        if (changed >= lines || changes[index] > changed + 1) return 0;
+        if (changed >= lines || changes[index] >= changed + choices) return 0;
         while (line < changed) references[line++] = reference;
         references[line++] = reference = changes[index];
     }
@@ -716,46 +721,105 @@ static int read_references(bit_string *bits, size_t lines, uint32_t *references)
     return 1;
 }
 
-/* Into `packed`, a bit for each of so many cells. */
-static int read_flips(block_reader *reader, bit_string *bits, size_t cells) {
+/* A bit for each of so many cells. `end` is left just past the last that is flipped. */
+static int read_flips(block_reader *reader, bit_string *bits, size_t cells, unsigned char *flips, size_t *end) {
     uint32_t count;
+    size_t cell = 0;
     if (!read_count(bits, cells, &count) || !read_list(bits, count, reader->numbers)) return 0;
-    memset(reader->packed, 0, (cells + 7) / 8);
-    for (size_t index = 0, cell = 0; index < count; index++, cell++) {
+    memset(flips, 0, (cells + 7) / 8);
+    for (size_t index = 0; index < count; index++, cell++) {
         if ((cell += reader->numbers[index]) >= cells) return 0;
-        reader->packed[cell / 8] |= (unsigned char)(1u << cell % 8);
+        flips[cell / 8] |= (unsigned char)(1u << cell % 8);
     }
+    *end = cell;
     return 1;
+}
+
+static ALWAYS_INLINE uint64_t referred_word(const uint64_t *plane, size_t pitch, size_t word, size_t reference) {
+    return reference > ONES ? plane[(word - (reference - 1) * LINE_WORDS) * pitch] : (uint64_t)0 - reference;
 }
 
 /* Flips count the cells of `stored`. */
-static int read_plane(const crownhead_db *db, block_reader *reader, bit_string *bits, uint64_t *plane, size_t pitch) {
+static int read_plane(const crownhead_db *db, block_reader *reader, bit_string *bits, size_t number, size_t pitch) {
     const size_t words = plane_words(reader->table);
-    uint32_t references[MOST_LINES];
-    size_t cells = 0;
+    uint64_t *plane = reader->planes + number;
+    uint32_t *references = reader->references[number];
+    size_t cells = 0, end;
     for (size_t word = 0; word < words; word++) cells += count_bits(reader->stored[word]);
-    if (!read_references(bits, words / LINE_WORDS, references) || !read_flips(reader, bits, cells)) return 0;
+    if (!read_references(bits, words / LINE_WORDS, ONES + 1, references)) return 0;
+    if (!read_flips(reader, bits, cells, reader->packed, &end)) return 0;
     spread(db, reader->packed, reader->stored, words, plane, pitch);
-    for (size_t word = 0; word < words; word++) {
-        const size_t reference = references[word / LINE_WORDS];
-        if (reference > ONES) plane[word * pitch] ^= plane[(word - (reference - 1) * LINE_WORDS) * pitch];
-        else plane[word * pitch] ^= (uint64_t)0 - reference;
-    }
+    for (size_t word = 0; word < words; word++)
+        plane[word * pitch] ^= referred_word(plane, pitch, word, references[word / LINE_WORDS]);
     return 1;
 }
 
-/* With two planes, `not won` comes first in the payload. */
-static const char *decode_flips(const crownhead_db *db, block_reader *reader, size_t size, unsigned code) {
-    const size_t planes = PLANE_COUNT[code & ALL_VALUES], words = plane_words(reader->table);
-    bit_string bits = {reader->payload, 8 * size, 0};
-    uint64_t *lost = reader->planes, *not_won = lost + 1;
-    if (!read_plane(db, reader, &bits, lost + planes - 1, planes)) return MALFORMED;
-    if (planes == 2) {
-        for (size_t word = 0; code & PACKED_FLIPS && word < words; word++) reader->stored[word] &= not_won[2 * word];
-        if (!read_plane(db, reader, &bits, lost, 2)) return MALFORMED;
-        for (size_t word = 0; word < words; word++) lost[2 * word] &= not_won[2 * word];
+/* Each bit becomes the parity of those up to it. */
+static void fill_runs(unsigned char *ends, size_t cells) {
+    for (size_t byte = 0, carried = 0; byte < (cells + 7) / 8; carried = ends[byte++] >> 7) {
+        unsigned bits = ends[byte] ^ (unsigned)carried;
+        bits ^= bits << 1, bits ^= bits << 2;
+        ends[byte] = (unsigned char)(bits ^ bits << 4);
     }
-    return bits.at + 8 > bits.size ? NULL : MALFORMED;
+}
+
+static int read_guided_plane(const crownhead_db *db, block_reader *reader, bit_string *bits, size_t number,
+                             size_t pitch) {
+    const size_t words = plane_words(reader->table);
+    const uint64_t *guide = reader->guide + number;
+    uint64_t *plane = reader->planes + number;
+    uint32_t references[MOST_LINES];
+    size_t cells = 0, ends[KINDS], used[KINDS] = {0};
+    for (size_t word = 0; word < words; word++) cells += count_bits(reader->stored[word]);
+    if (!read_references(bits, words / LINE_WORDS, ONES + 2, references)) return 0;
+    for (int kind = 0; kind < KINDS; kind++)
+        if (!read_flips(reader, bits, cells, reader->flips[kind], ends + kind)) return 0;
+    fill_runs(reader->flips[KINDS - 1], cells);
+    for (size_t word = 0; word < words; word++) {
+        const size_t own = references[word / LINE_WORDS];
+        const size_t reference = own ? own - 1 : reader->references[number][word / LINE_WORDS];
+        const uint64_t copied = referred_word(plane, pitch, word, reference), differs = copied ^ guide[word * pitch];
+        const uint64_t changes = differs & (guide[word * pitch] ^ referred_word(guide, pitch, word, reference));
+        const uint64_t kinds[KINDS] = {~differs, differs ^ changes, changes};
+        plane[word * pitch] = copied ^ changes;
+        for (int kind = 0; kind < KINDS; kind++) {
+            const uint64_t mask = kinds[kind] & reader->stored[word];
+            if (mask) plane[word * pitch] ^= deposit(db, bits_at(reader->flips[kind], used[kind]), mask);
+            used[kind] += count_bits(mask);
+        }
+    }
+    return ends[0] <= used[0] && ends[1] <= used[1] && ends[2] <= used[2];
+}
+
+/* With two planes, `not won` comes first in the payload, and a cell that is won may come out as lost too. */
+static int decode_flips(const crownhead_db *db, block_reader *reader, bit_string bits, uint64_t block, unsigned code) {
+    const size_t planes = PLANE_COUNT[code & ALL_VALUES], words = plane_words(reader->table);
+    if (code & PACKED_FLIPS) find_stored_cells(db, reader->table, block, reader->stored);
+    else memset(reader->stored, 0xFF, sizeof reader->stored); /* its flips count every cell */
+    for (size_t number = planes; number--;) {
+        if (!(code < GUIDED_FLIPS ? read_plane : read_guided_plane)(db, reader, &bits, number, planes)) return 0;
+        for (size_t word = 0; number && code & PACKED_FLIPS && word < words; word++)
+            reader->stored[word] &= reader->planes[2 * word + 1];
+    }
+    return bits.at + 8 > bits.size;
+}
+
+/* Of the block whose payload is in hand. That moves to `guided_payload`, and its page stays. */
+static const char *read_guide(const crownhead_db *db, block_reader *reader, uint64_t block, size_t size) {
+    const table_file *table = reader->table;
+    const uint64_t guide = block + little_endian(reader->payload, GUIDE_BYTES) - GUIDE_REACH;
+    const unsigned code = PACKED_FLIPS + values_of(reader, block);
+    unsigned char page[PAGE_BYTES];
+    const char *fault;
+    if (size <= GUIDE_BYTES || guide >= table->row_strips * strips_of(db, table->mover)) return MALFORMED;
+    memcpy(reader->guided_payload, reader->payload, size), memcpy(page, reader->page, PAGE_BYTES);
+    if ((fault = read_page(db, reader, table, guide / PAGE_BLOCKS)) != NULL) return fault;
+    if (reader->page[PAGE_CODES + guide % PAGE_BLOCKS] != code) return MALFORMED;
+    if ((fault = read_payload(db, reader, guide, &size)) != NULL) return fault;
+    const bit_string bits = {reader->payload, 8 * size, 0};
+    if (!decode_flips(db, reader, bits, guide, code)) return MALFORMED;
+    memcpy(reader->guide, reader->planes, sizeof reader->guide), memcpy(reader->page, page, PAGE_BYTES);
+    return NULL;
 }
 
 /* Leaves the block's page in `page`, and its planes, if it has any, in `planes`. */
@@ -763,13 +827,21 @@ static const char *read_block(const crownhead_db *db, block_reader *reader, cons
     const char *fault = read_page(db, reader, table, block / PAGE_BLOCKS);
     if (fault) return fault;
     const unsigned code = reader->page[PAGE_CODES + block % PAGE_BLOCKS], codec = code & ~(unsigned)ALL_VALUES;
-    size_t size = 0, cells = 0, planes = PLANE_COUNT[code & ALL_VALUES];
+    size_t size = 0, planes = PLANE_COUNT[code & ALL_VALUES];
     if (code == 0) return "is damaged: a block that has positions is said to be empty";
     if (planes == 0) return NULL;
     if ((fault = read_payload(db, reader, block, &size)) != NULL) return fault;
-    if (codec == FLIPS) memset(reader->stored, 0xFF, sizeof reader->stored); /* its flips count every cell */
-    else cells = find_stored_cells(db, table, block, reader->stored);
-    return codec == ZSTD ? decode_zstd(db, reader, size, cells, planes) : decode_flips(db, reader, size, code);
+    if (codec == ZSTD)
+        return decode_zstd(db, reader, size, find_stored_cells(db, table, block, reader->stored), planes);
+    bit_string bits = {reader->payload, 8 * size, 0};
+    if (codec == GUIDED_FLIPS) {
+        if ((fault = read_guide(db, reader, block, size)) != NULL) return fault;
+        bits.data = reader->guided_payload, bits.at = 8 * GUIDE_BYTES;
+    }
+    if (!decode_flips(db, reader, bits, block, code)) return MALFORMED;
+    for (size_t word = 0, words = plane_words(table); planes == 2 && word < words; word++)
+        reader->planes[2 * word] &= reader->planes[2 * word + 1];
+    return NULL;
 }
 
 static void tabulate_bytes(crownhead_db *db) {

@@ -18,7 +18,7 @@ from tests.tables.test_table_format import VERSION_1
 
 SLICES = slices_up_to(4)
 DIRECTORIES = 20
-CODES = [*range(8), *(codec + values for codec in (8, 16) for values in (3, 5, 6, 7))]
+CODES = [*range(8), *(codec + values for codec in (8, 16, 24) for values in (3, 5, 6, 7))]
 
 
 def _sealed(data, number=0):
@@ -82,12 +82,12 @@ def _forged(data, chance):
     return b"".join([_sealed(header), *pages, *payloads])
 
 
-def _directories(tables, scratch, damage):
+def _directories(tables, compact_tables, scratch, damage):
     for seed in range(DIRECTORIES):
         chance, directory = random.Random(seed), scratch / f"seed-{seed}"
         directory.mkdir()
         for name in (f"{slice_}.table" for slice_ in SLICES):
-            source = VERSION_1 if seed % 4 and (VERSION_1 / name).exists() else tables
+            source = VERSION_1 if seed % 4 and (VERSION_1 / name).exists() else [tables, compact_tables][seed % 3 == 0]
             (directory / name).write_bytes(damage((source / name).read_bytes(), chance))
         yield directory
 
@@ -101,8 +101,8 @@ def positions():
     return positions_of(SLICES, 10)
 
 
-def test_a_spoilt_table_gives_the_right_value_or_fails(driver, tables, db, positions, tmp_path):
-    results = drive(driver, tmp_path, positions, list(_directories(tables, tmp_path, _spoilt)))
+def test_a_spoilt_table_gives_the_right_value_or_fails(driver, tables, compact_tables, db, positions, tmp_path):
+    results = drive(driver, tmp_path, positions, list(_directories(tables, compact_tables, tmp_path, _spoilt)))
     values = np.array([values for values, _ in results])
     assert np.all((values == python_values(db, positions)) | (values == FAILED))
     assert 0.3 < np.mean(values == FAILED) < 0.95
@@ -116,8 +116,8 @@ def test_a_spoilt_table_gives_the_right_value_or_fails(driver, tables, db, posit
     }
 
 
-def test_a_forged_table_crashes_nothing_and_reads_as_in_python(driver, tables, positions, tmp_path):
-    directories = list(_directories(tables, tmp_path, _forged))
+def test_a_forged_table_crashes_nothing_and_reads_as_in_python(driver, tables, compact_tables, positions, tmp_path):
+    directories = list(_directories(tables, compact_tables, tmp_path, _forged))
     results, compared = drive(driver, tmp_path, positions, directories), 0
     assert _kinds(results) >= {
         "needs a later Crownhead",
@@ -140,7 +140,7 @@ def test_a_forged_table_crashes_nothing_and_reads_as_in_python(driver, tables, p
     assert compared > 1000
 
 
-@pytest.mark.parametrize("codec", [8, 16])
+@pytest.mark.parametrize("codec", [8, 16, 24])
 @pytest.mark.parametrize("noise", [0.0003, 0.5])
 def test_any_cells_read_as_in_python(driver, tmp_path, codec, noise):
     names = "1m0k-0m1k", "2m0k-0m1k", "0m1k-2m0k", "2m0k-2m0k"
@@ -157,3 +157,9 @@ def test_the_tables_of_the_first_release_read_as_in_python(driver, db, tmp_path)
     positions = positions_of([Slice.parse(path.stem) for path in sorted(VERSION_1.iterdir())], 1000)
     ((values, _),) = drive(driver, tmp_path, positions, [VERSION_1])
     assert np.all((values == python_values(db, positions)) | (values == MISSING)) and np.mean(values == MISSING) < 0.4
+
+
+def test_compact_tables_read_as_in_python(driver, compact_tables, db, tmp_path):
+    positions = positions_of(slices_up_to(5), 60)
+    ((values, _),) = drive(driver, tmp_path, positions, [compact_tables])
+    assert values.tolist() == python_values(db, positions).tolist()

@@ -307,7 +307,7 @@ def test_checksums_of_every_length_are_worked_out(check, tables, tmp_path):
     assert check(tables, *paths).returncode == 0
 
 
-@pytest.mark.parametrize("codec", [8, 16])
+@pytest.mark.parametrize("codec", [8, 16, 24])
 def test_the_digests_of_any_values_are_worked_out(sanitized, tmp_path, codec):
     names = "1m0k-0m1k", "0m1k-1m1k", "0m2k-1m0k", "2m0k-0m2k"
     paths = [
@@ -316,13 +316,13 @@ def test_the_digests_of_any_values_are_worked_out(sanitized, tmp_path, codec):
     assert sanitized(tmp_path, _by_hand(tmp_path / "names", ["win B:W:B17"], paths)).returncode == 0
 
 
-@pytest.mark.parametrize("folder", ["version1", "partial_version1"])
-def test_the_tables_of_the_first_release_are_read(sanitized, tmp_path, folder):
+@pytest.mark.parametrize("folder", ["version1", "partial_version1", "flips_version1"])
+def test_the_tables_of_earlier_releases_are_read(sanitized, tmp_path, folder):
     directory = TESTS / "tables" / folder
     assert sanitized(directory, _by_hand(tmp_path / "names", ["win B:W:B17"], directory.iterdir())).returncode == 0
 
 
-@pytest.mark.parametrize("fixture", ["tables", "continue_tables"])
+@pytest.mark.parametrize("fixture", ["tables", "continue_tables", "compact_tables"])
 def test_true_tables_pass(check, request, tmp_path, fixture):
     directory = copy_tables(request.getfixturevalue(fixture), tmp_path / "tables", 4)
     stored = sum(sum(TableReader(path.read_bytes()).stored_counts) for path in directory.iterdir())

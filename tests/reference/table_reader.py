@@ -92,27 +92,54 @@ class _Bits:
         return [total - 1 for total in accumulate(gap + 1 for gap in self.list(count))]
 
 
-def _flipped_plane(bits, size, counted):
-    """A bit for each of a block's cells."""
+def _references(bits, size):
+    """Of each line."""
     count = bits.count()
     changes = dict(zip(bits.places(count), bits.list(count), strict=True))
+    return list(accumulate(range(size // 256), lambda last, line: changes.get(line, last), initial=0))[1:]
+
+
+def _copied(plane, cell, reference):
+    return reference if reference < 2 else plane[cell - 256 * (reference - 1)]
+
+
+def _flipped_plane(bits, size, counted):
+    """A bit for each of a block's cells, and the references."""
+    references, plane = _references(bits, size), []
     flips = {counted[place] for place in bits.places(bits.count())}
-    plane, reference = [], 0
     for cell in range(size):
-        reference = changes.get(cell // 256, reference)
-        plane.append((reference if reference < 2 else plane[cell - 256 * (reference - 1)]) ^ (cell in flips))
-    return plane
+        plane.append(_copied(plane, cell, references[cell // 256]) ^ (cell in flips))
+    return plane, references
 
 
-def _levels_by_flips(data, code, size, stored):
-    """For each stored cell, how many of the planes are 1."""
-    bits, is_packed = _Bits(data), code >= 16
-    first = _flipped_plane(bits, size, stored if is_packed else range(size))
-    second = [0] * size
-    if code % 8 == 7:
-        second = _flipped_plane(bits, size, [cell for cell in stored if first[cell]] if is_packed else range(size))
+def _guided_plane(bits, size, counted, guide, guide_references):
+    references = [own - 1 if own else its for own, its in zip(_references(bits, size), guide_references, strict=True)]
+    listed = [set(bits.places(bits.count())) for _ in range(3)]
+    counted, plane, seen, in_a_run = set(counted), [], [0, 0, 0], False
+    for cell in range(size):
+        copied, guide_copied = (_copied(each, cell, references[cell // 256]) for each in (plane, guide))
+        kind = 0 if guide[cell] == copied else 1 if guide[cell] == guide_copied else 2
+        is_flipped = False
+        if cell in counted:
+            is_flipped = seen[kind] in listed[kind]
+            seen[kind] += 1
+            if kind == 2:
+                is_flipped = in_a_run = in_a_run != is_flipped
+        plane.append((guide[cell] if kind == 2 else copied) ^ is_flipped)
+    assert all(place < count for places, count in zip(listed, seen, strict=True) for place in places)
+    return plane, references
+
+
+def _planes_by_flips(data, code, size, stored, guides):
+    """Each with its references, as are the `guides`."""
+    bits, planes = _Bits(data), []
+    for number in range(2 if code % 8 == 7 else 1):
+        counted = [cell for cell in stored if not number or planes[0][0][cell]] if code >= 16 else range(size)
+        planes.append(
+            _guided_plane(bits, size, counted, *guides[number]) if guides else _flipped_plane(bits, size, counted)
+        )
     assert len(bits.left) < 8
-    return [first[cell] and 1 + second[cell] for cell in stored]
+    return planes
 
 
 def _levels_by_zstd(data, code, count):
@@ -169,10 +196,25 @@ class TableReader:
         if code < 8:
             levels = _levels_by_zstd(_checked(payload, block), code, len(cells))
         else:
-            stored = [row % self.height * self.width + column % self.width for row, column in cells]
-            levels = _levels_by_flips(_checked(payload, block), code, self.height * self.width, stored)
+            stored, ((first, _), *second) = self._planes(block)
+            levels = [first[cell] and 1 + sum(plane[cell] for plane, _ in second) for cell in stored]
         meanings = {3: [WIN, DRAW], 5: [WIN, LOSS], 6: [DRAW, LOSS], 7: [WIN, DRAW, LOSS]}[code % 8]
         return {cell: meanings[level] for cell, level in zip(cells, levels, strict=True)}
+
+    def guide(self, block):
+        """Its number, or None."""
+        code, payload = self.entry(block)
+        return block + int.from_bytes(payload[:3], "little") - 2**23 if code >= 24 else None
+
+    def _planes(self, block):
+        """The stored cells, and the planes of a payload of flips."""
+        (code, payload), guide, guides = self.entry(block), self.guide(block), None
+        data = _checked(payload, block)
+        if guide is not None:
+            assert self.entry(guide)[0] == code - 8
+            data, guides = data[3:], self._planes(guide)[1]
+        stored = [row % self.height * self.width + column % self.width for row, column in self.stored_cells(block)]
+        return stored, _planes_by_flips(data, code, self.height * self.width, stored, guides)
 
     def value_at(self, own, other, kings):
         """Of a stored position, in its mover's frame."""

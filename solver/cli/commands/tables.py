@@ -32,7 +32,7 @@ def register(commands: Commands) -> None:
     add_threads(build)
     build.add_argument("--memory", type=size, metavar="SIZE", help="such as 8G (default: 60%% of what is free)")
     build.add_argument("--disk", type=size, metavar="SIZE", help="the most that tables and working files may take")
-    build.add_argument("--compact", action="store_true", help="also recompress the tables of earlier releases")
+    build.add_argument("--compact", action="store_true", help="then make the tables smaller, and slower to read")
     build.add_argument("--dry-run", action="store_true", help="only print positions, disk, memory and time")
     add_scheduler(build)
     add_json(build)

@@ -1,0 +1,1 @@
+"""Makes tables smaller, by giving most of their blocks a guide."""
