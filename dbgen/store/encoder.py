@@ -153,10 +153,10 @@ def _list_flips(encoder: Encoder, mask: Span, shape: Shape) -> int:
 @routine
 def _write_plane(encoder: Encoder, plane: Span, mask: Span, shape: Shape, payload: Span, position: int) -> int:
     changes = _choose_references(encoder, plane, mask, shape.runs // VECTOR_RUNS)
-    position = write_list(payload, write_count(payload, position, changes), changes, encoder.line_gaps)
-    position = write_list(payload, position, changes, encoder.references)
+    position = write_list(payload, write_count(payload, position, changes), changes, encoder.line_gaps, False)
+    position = write_list(payload, position, changes, encoder.references, False)
     flips = _list_flips(encoder, mask, shape)
-    return write_list(payload, write_count(payload, position, flips), flips, encoder.cell_gaps)
+    return write_list(payload, write_count(payload, position, flips), flips, encoder.cell_gaps, False)
 
 
 @inline

@@ -110,14 +110,27 @@ def write_count(data: Span, position: int, count: int) -> int:
     return _put(data, position, _unfinished(data, position), code, zeros + 1 + width)[0]
 
 
+@inline
+def _bits_in_order(count: int, numbers: Span, order: int) -> int:
+    widths = 0
+    for index in range(count):
+        widths += highest_bit(numbers[index] + (1 << order))
+    return 2 * widths + count * (1 - order)
+
+
 @routine
-def write_list(data: Span, position: int, count: int, numbers: Span) -> int:
-    """The numbers are below 2**16. The order is a little less than their mean length in bits."""
+def write_list(data: Span, position: int, count: int, numbers: Span, is_thorough: bool) -> int:
+    """The numbers are below 2**16. The order is a little less than their mean length in bits, or the best near that."""
     if count == 0:
         return position
     lengths = 0
     for index in range(count):
         lengths += highest_bit(2 * numbers[index] + 1)
     order = max(2 * lengths - count, 0) // (2 * count)
+    if is_thorough:
+        near, least = range(max(order - 1, 0), min(order + 2, 1 << _ORDER_BITS)), OVERRUN
+        for each in near:
+            size = _bits_in_order(count, numbers, each)
+            least, order = min(least, size), each if size < least else order
     position = _put(data, position, _unfinished(data, position), order, _ORDER_BITS)[0]
     return _write_numbers(data, position, count, order, numbers)

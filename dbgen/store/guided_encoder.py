@@ -18,10 +18,11 @@ _KINDS, _KIND_PITCH = 3, MOST_CELLS + 64
 # As in `encoder.py`. A cell that the reference has wrong costs 2 bits, and 4 more if the guide has it wrong too.
 _WRONG_SHIFT, _MISLED_SHIFT = REFERENCE_BITS + 1, REFERENCE_BITS + 2
 _CHOICES = np.array(
-    [((2 * (number + 4).bit_length() + 1) << REFERENCE_BITS) | number for number in range(MOST_LINES + 2 * GROUP)]
+    [((2 * (number + 4).bit_length() + 3) << REFERENCE_BITS) | number for number in range(MOST_LINES + 2 * GROUP)]
 )
 _FIRST_LINE_CHOICE, _LEAST_COST_OF_A_CHANGE = ONES + 2, int(_CHOICES[0])
-_LINES_TRIED_FOR_A_BIT = 4
+_LINES_TRIED_FOR_A_BIT, _LATER_CHANGE = 4, 6 << REFERENCE_BITS
+_REFERENCE, _NO_CHOICE = (1 << REFERENCE_BITS) - 1, MOST_CELLS << _MISLED_SHIFT
 
 
 class GuidedEncoder(NamedTuple):
@@ -29,7 +30,7 @@ class GuidedEncoder(NamedTuple):
 
     plain: Encoder
     choices: Span
-    masks: Span  # of a line: the cells that matter, and those of them that the guide has wrong
+    masks: Span  # the `_masks` of a line
     gaps: Span  # [kind][flip]
 
     @classmethod
@@ -39,16 +40,25 @@ class GuidedEncoder(NamedTuple):
 
 
 @inline
+def _masks(plane: GuidedPlane, line: int) -> tuple[Vector, Vector]:
+    """The cells that matter, and those of them that the guide has wrong."""
+    at = line * VECTOR_RUNS
+    matter = load(plane.stored + at) & load(plane.undecided + at)
+    return matter, matter & (load(plane.cells + at) ^ load(plane.guide + at))
+
+
+@inline
 def _cost(encoder: GuidedEncoder, plane: GuidedPlane, line: int, reference: int) -> int:
+    matter, misleading = _masks(plane, line)
     copied = referred_line(encoder.plain.decoded, line, plain_reference(plane, line, reference))
-    wrong = (load(plane.cells + line * VECTOR_RUNS) ^ copied) & load(encoder.masks)
-    return (count_set(wrong) << _WRONG_SHIFT) + (count_set(wrong & load(encoder.masks + VECTOR_RUNS)) << _MISLED_SHIFT)
+    wrong = load(plane.cells + line * VECTOR_RUNS) ^ copied
+    return (count_set(wrong & matter) << _WRONG_SHIFT) + (count_set(wrong & misleading) << _MISLED_SHIFT)
 
 
 @inline
 def _best_earlier_line(encoder: GuidedEncoder, cells: Span, line: int, count: int) -> int:
     """The best choice of so many of the nearest."""
-    best, history = in_every_word(MOST_CELLS << _MISLED_SHIFT), encoder.plain.history + (MOST_LINES - line)
+    best, history = in_every_word(_NO_CHOICE), encoder.plain.history + (MOST_LINES - line)
     for first in range(0, count, PAIR_WORDS):
         wrong, misled = in_every_word(0), in_every_word(0)
         for word in range(LINE_WORDS):
@@ -59,21 +69,26 @@ def _best_earlier_line(encoder: GuidedEncoder, cells: Span, line: int, count: in
     return least_word(best)
 
 
-@inline
-def _best_reference(encoder: GuidedEncoder, plane: GuidedPlane, line: int, reference: int) -> int:
-    """Given that of the last line."""
-    at = line * VECTOR_RUNS
-    matter = load(plane.stored + at) & load(plane.undecided + at)
-    store(encoder.masks, matter)
-    store(encoder.masks + VECTOR_RUNS, matter & (load(plane.cells + at) ^ load(plane.guide + at)))
-    cost = _cost(encoder, plane, line, reference)
-    if cost < _LEAST_COST_OF_A_CHANGE:
+@routine
+def _best_reference(encoder: GuidedEncoder, plane: GuidedPlane, line: int, lines: int, reference: int) -> int:
+    """Given that of the last line. One that suits the next line too may save a change there."""
+    at, staying = line * VECTOR_RUNS, _cost(encoder, plane, line, reference)
+    if staying < _LEAST_COST_OF_A_CHANGE:
         return reference
-    tried = min(line, (cost >> REFERENCE_BITS) * _LINES_TRIED_FOR_A_BIT)
-    best = min(cost | reference, _best_earlier_line(encoder, plane.cells + at, line, tried))
-    for other in (AS_THE_GUIDE, ZEROS + 1, ONES + 1):
-        best = min(best, _cost(encoder, plane, line, other) + encoder.choices[other])
-    return best & ((1 << REFERENCE_BITS) - 1)
+    for number, mask in enumerate(_masks(plane, line)):
+        store(encoder.masks + number * VECTOR_RUNS, mask)
+    tried = min(line, (staying >> REFERENCE_BITS) * _LINES_TRIED_FOR_A_BIT)
+    best = _best_earlier_line(encoder, plane.cells + at, line, tried)
+    for constant in (ZEROS + 1, ONES + 1):
+        best = min(best, _cost(encoder, plane, line, constant) + encoder.choices[constant])
+    store(encoder.plain.decoded + at, load(plane.cells + at))  # nearly as it will be
+    references = reference, best & _REFERENCE, AS_THE_GUIDE, _FIRST_LINE_CHOICE if line else AS_THE_GUIDE
+    least = least_now = least_next = _NO_CHOICE
+    for number, each in enumerate(references):
+        now = _cost(encoder, plane, line, each) + encoder.choices[each] if number else staying | each
+        following = _cost(encoder, plane, line + 1, each) if line + 1 < lines else 0
+        least, least_now, least_next = min(least, now + following), min(least_now, now), min(least_next, following)
+    return min(least, least_now + least_next + _LATER_CHANGE) & _REFERENCE
 
 
 @inline
@@ -96,7 +111,7 @@ def _list_cells(
 def _write_cells(payload: Span, position: int, count: int, cells: Span) -> int:
     for index in range(count - 1, 0, -1):
         cells[index] -= cells[index - 1] + 1
-    return write_list(payload, write_count(payload, position, count), count, cells)
+    return write_list(payload, write_count(payload, position, count), count, cells, True)
 
 
 @routine
@@ -106,7 +121,7 @@ def write_guided_plane(encoder: GuidedEncoder, plane: GuidedPlane, lines: int, p
     reference, changes = AS_THE_GUIDE, 0
     agreed = differed = changed = (0, 0, 0)
     for line in range(lines):
-        earlier, reference = reference, _best_reference(encoder, plane, line, reference)
+        earlier, reference = reference, _best_reference(encoder, plane, line, lines, reference)
         plain.line_gaps[changes], plain.references[changes] = line, reference
         changes += reference != earlier
         cells, agreeing, differing, changing = predict(
@@ -117,7 +132,9 @@ def write_guided_plane(encoder: GuidedEncoder, plane: GuidedPlane, lines: int, p
         agreed = _list_cells(gaps, agreed, flips, agreeing, False)
         differed = _list_cells(gaps + _KIND_PITCH, differed, flips, differing, False)
         changed = _list_cells(gaps + 2 * _KIND_PITCH, changed, flips, changing, True)
-    position = write_list(payload, _write_cells(payload, position, changes, plain.line_gaps), changes, plain.references)
+    position = write_list(
+        payload, _write_cells(payload, position, changes, plain.line_gaps), changes, plain.references, True
+    )
     for kind, count in enumerate((agreed[0], differed[0], changed[0])):
         position = _write_cells(payload, position, count, gaps + kind * _KIND_PITCH)
     return position

@@ -11,7 +11,7 @@ from dbgen.kernel.spans import Span
 
 NO_GUIDE = -1
 # A block makes so many *offers* in each family: to those for whom it comes nearest to being the best guide.
-_OFFERS = 24
+_OFFERS = 32
 # An offer is `(the follower's cost << 10) | (its distance in steps + MOST_MEMBERS)`, or 0.
 _COST_SHIFT = MOST_MEMBERS.bit_length()
 # The offers; then the rest of `_Market`, what `batches` sorts, and Python's share of a payload.
@@ -85,7 +85,7 @@ def _choose_above(market: _Market, threshold: int) -> int:
     most = 0
     for block in range(market.blocks):
         if market.most_gain[block] >= threshold:
-            gain = market.least[block] - market.alone[block]
+            gain = (market.least[block] - market.alone[block]) * 3 // 4  # the estimates flatter a poor guide
             for number in range(2 * _OFFERS):
                 gain += _offer(market, block, number)[1]
             market.most_gain[block] = gain
