@@ -15,16 +15,16 @@ class Arena:
     def __init__(self, size: int, zeros: Allocator = Span.zeros, empty: Allocator | None = None) -> None:
         """`zeros` and `empty` give the spans that are kept longer, the latter with undefined contents."""
         self.zeros, self.empty = zeros, empty or zeros
-        self._memory = Span.zeros(size, np.uint8).array
+        self._memory = Span.zeros(size, np.uint8)
         self._used = 0
 
     def take(self, count: int, dtype: DTypeLike = np.int64) -> Span:
         """A span of undefined contents, valid until it is given back. What does not fit is allocated afresh."""
         start, end = self._used, self._used + count * np.dtype(dtype).itemsize
-        if end > len(self._memory):
+        if end > len(self._memory.array):
             return self.empty(count, dtype)
         self._used = end + SLACK + -end % SLACK
-        return Span(self._memory[start:end].view(dtype), SLACK)
+        return Span(np.ndarray(count, dtype, self._memory.array, start), SLACK, address=self._memory.address + start)
 
     @contextmanager
     def borrowed(self) -> Iterator[None]:

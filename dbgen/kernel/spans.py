@@ -5,6 +5,7 @@ so a record of many spans is cheap to pass; any integer reads as int64, and `spa
 A *handle* is a span turned into an int64, so that a table can list spans that lie in different buffers.
 """
 
+import ctypes
 import operator
 from typing import Any
 
@@ -38,12 +39,14 @@ _SPAN_TYPES = {np.int64: WORDS, np.uint32: RUNS, np.int16: SHORTS, np.uint8: BYT
 class Span:
     """Python's side of a span. It keeps `array` alive, which has `slack` bytes of spare memory after it."""
 
-    def __init__(self, array: np.ndarray, slack: int = 0, *, within: Bounds | None = None) -> None:
+    def __init__(self, array: np.ndarray, slack: int = 0, *, within: Bounds | None = None, address: int = 0) -> None:
+        """Whoever knows its `address` saves the microsecond that NumPy takes to say."""
         if not array.flags.c_contiguous:
             raise ValueError("a span needs a contiguous array")
-        self.array = array.reshape(-1)
+        self.array = array if array.ndim == 1 else array.reshape(-1)
         self._bounds = within or (Bounds(array, slack) if IS_CHECKED else None)
-        self.handle: int = array.__array_interface__["data"][0] | (self._bounds.tag if self._bounds else 0)
+        self.address: int = address or array.ctypes.data
+        self.handle: int = self.address | self._bounds.tag if self._bounds else self.address
         self._numba_type_ = _SPAN_TYPES[array.dtype.type]
 
     @classmethod
@@ -52,8 +55,8 @@ class Span:
         size = count * np.dtype(dtype).itemsize
         if size < SMALLEST_MAPPED:
             raw = np.zeros(size + 2 * SLACK, np.uint8)
-            start = -raw.__array_interface__["data"][0] % SLACK
-            return cls(raw[start : start + size].view(dtype), SLACK)
+            address = ctypes.addressof(ctypes.c_char.from_buffer(raw.data))
+            return cls(np.ndarray(count, dtype, raw, -address % SLACK), SLACK, address=address + -address % SLACK)
         return cls(np.frombuffer(zeroed_pages(size + SLACK, huge=not sparse), dtype, count), SLACK)
 
     def __getitem__(self, index: int) -> Any:
@@ -63,7 +66,7 @@ class Span:
         self.array[index] = value
 
     def __add__(self, offset: int) -> "Span":
-        return Span(self.array[offset:], within=self._bounds)
+        return Span(self.array[offset:], within=self._bounds, address=self.address + offset * self.array.itemsize)
 
 
 @register_model(SpanType)

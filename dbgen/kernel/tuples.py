@@ -8,7 +8,6 @@ from which each member is read where it is used; a member that is a tuple is a r
 """
 
 import operator
-from collections.abc import Iterator
 from itertools import count
 from typing import Any, TypeVar, cast
 
@@ -33,18 +32,29 @@ class TuplesType(types.Type):
         super().__init__(f"Tuples[{item}]")
 
 
+def _tuples_type(item: tuple) -> TuplesType:
+    """All named tuples of one class must have members of the same kinds."""
+    if type(item) is tuple or type(item) not in _TUPLES_TYPES:
+        _TUPLES_TYPES[type(item)] = known = TuplesType(numba.typeof(item))
+        return known
+    return _TUPLES_TYPES[type(item)]
+
+
+_TUPLES_TYPES: dict[type, TuplesType] = {}
+
+
 class Tuples:
     """Room for `length` tuples like `first`, which fills the first place. It does not keep their members alive."""
 
     def __init__(self, first: tuple, length: int = 1) -> None:
-        self._width = len(list(_words(first)))
+        self._width = len(_words(first))
         self._memory = Span.zeros(length * self._width, sparse=True)
         self.handle = self._memory.handle
-        self._numba_type_ = TuplesType(numba.typeof(first))
+        self._numba_type_ = _tuples_type(first)
         self[0] = first
 
     def __setitem__(self, index: int, item: tuple) -> None:
-        self._memory.array[index * self._width : (index + 1) * self._width] = list(_words(item))
+        self._memory.array[index * self._width : (index + 1) * self._width] = _words(item)
 
     def __getitem__(self, index: int) -> Any:
         raise TypeError("only kernels read them")
@@ -58,7 +68,7 @@ class ReferenceType(types.Type):
 
 class _Reference:
     def __init__(self, item: tuple) -> None:
-        self._item, self._memory = item, Span(np.array(list(_words(item)), np.int64))
+        self._item, self._memory = item, Span(np.array(_words(item), np.int64))
         if type(item) not in _REFERENCE_TYPES:
             _REFERENCE_TYPES[type(item)] = ReferenceType(numba.typeof(item))
         self.handle, self._numba_type_ = self._memory.handle, _REFERENCE_TYPES[type(item)]
@@ -75,12 +85,14 @@ def by_reference(item: Named) -> Named:
     return cast(Named, _Reference(item))
 
 
-def _words(item: Any) -> Iterator[int]:
-    if isinstance(item, tuple):
-        for member in item:
-            yield from _words(member)
-    else:
-        yield item if isinstance(item, int) else item.handle
+def _words(item: tuple) -> list[int]:
+    words = []
+    for member in item:
+        if isinstance(member, tuple):
+            words += _words(member)
+        else:
+            words.append(member if isinstance(member, int) else member.handle)
+    return words
 
 
 @register_model(ReferenceType)

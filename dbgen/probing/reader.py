@@ -53,6 +53,7 @@ class BlockCache:
         self._next_block = 1
         self._scanning = threading.Lock()
         self._threads = threading.local()
+        self.idle_readers: list[Reader] = []
         self.scan()
 
     def scan(self) -> bool:
@@ -121,6 +122,15 @@ class BlockCache:
         if not hasattr(self._threads, "reader"):
             self._threads.reader = Reader(self)
         return self._threads.reader
+
+    def borrow_reader(self) -> "Reader":
+        """For any one thread at a time, with no miss counted yet. It may be put among the `idle_readers` afterwards."""
+        try:
+            reader = self.idle_readers.pop()
+        except IndexError:
+            return Reader(self)
+        reader.lookup.mailbox.misses, reader.lookup.mailbox.cached_only = 0, False
+        return reader
 
 
 def _complete_pieces(slices: set[Slice]) -> int:

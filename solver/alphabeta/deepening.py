@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -64,11 +64,17 @@ class Finding:
     def line(self, position: Position, rules: Rules) -> list[Move]:
         line = []
         for pieces in self.path:
-            # The mover's pieces afterwards, in the next mover's frame, rule out most moves before any is played.
+            # The mover's pieces afterwards, in the next mover's frame, name a step, and rule out most captures.
+            own, other = (
+                (position.black, position.white) if position.black_to_move else (position.white, position.black)
+            )
             stayed = turned((pieces >> 32) & BOARD) if position.black_to_move else (pieces >> 32) & BOARD
-            likely = (move for move in position.legal_moves(rules) if (stayed >> (move.path[-1] - 1)) & 1)
-            reached = ((move, after(position, move)) for move in likely)
-            move, position = next((move, child) for move, child in reached if _pieces(child) == pieces)
+            if (pieces & BOARD).bit_count() == other.bit_count():
+                move = Move(((own & ~stayed).bit_length(), (stayed & ~own).bit_length()))
+            else:
+                likely = (move for move in position.legal_moves(rules) if (stayed >> (move.path[-1] - 1)) & 1)
+                move = next(move for move in likely if _pieces(after(position, move)) == pieces)
+            position = after(position, move)
             line.append(move)
         return line
 
@@ -153,7 +159,7 @@ class Deepening:
             is_over = time.monotonic() > deadline or limits.stopped()
             return 0 if is_over else int(min(max(limits.positions - self.visited, 0), _STRIDE))
 
-        with self._helped(threads - 1, count):
+        with self._helped(threads - 1, count) if threads > 1 else nullcontext():
             while self.depth < limits.depth:
                 deeper = self._search_depth(searcher, evaluator, found, count, allowance)
                 is_whole = len(deeper) == len(found) and searcher.root.tried == searcher.root.move_count
@@ -206,7 +212,7 @@ class Deepening:
         """Helpers only fill the table. A table that one of them finds damaged is reported at the end."""
         searchers = [self._new_searcher() for _ in range(helpers)]
         self._searchers += searchers
-        with ThreadPoolExecutor(max(helpers, 1)) as pool:
+        with ThreadPoolExecutor(helpers) as pool:
             try:
                 work = [pool.submit(self._help, searcher, count) for searcher in searchers]
                 yield

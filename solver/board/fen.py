@@ -23,6 +23,7 @@ _TURN_IN_WORDS = re.compile(r"\b(BLACK|WHITE|RED) (?:IS )?TO (?:PLAY|MOVE)\b")
 _MOVE = re.compile(r"[0-9] ?[-X] ?[0-9]")
 _IS_BLACK = {"B": True, "R": True, "W": False}
 _NAMES = [[f"{crown}{square}" for square in range(1, 33)] for crown in ("", "K")]
+_PLAIN_PIECES = {name: (bit + 1, bool(king)) for king, names in enumerate(_NAMES) for bit, name in enumerate(names)}
 _PLAIN_CHARACTERS = str.maketrans("\u2010\u2011\u2012\u2013\u2014\u2212", "------", "\ufeff\u200b")
 
 
@@ -106,7 +107,9 @@ def _unwrapped(text: str) -> str:
 
 def _pieces(text: str) -> Iterator[tuple[int, bool]]:
     for item in text.split(","):
-        item = item.strip()
+        if (item := item.strip()) in _PLAIN_PIECES:
+            yield _PLAIN_PIECES[item]
+            continue
         # Spaces are padding inside one item, or else they stand for commas. They never join digits.
         for word in [item] if _SQUARES.fullmatch(item) else item.split():
             yield from _run_of_pieces(word)

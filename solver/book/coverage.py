@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 from dbgen.errors import InputError
 from dbgen.kernel.spans import Span
@@ -21,7 +22,11 @@ class Coverage(NamedTuple):
         if max_pieces is not None and max_pieces < 0:
             raise InputError(f"the most pieces to look up cannot be {max_pieces}")
         blocks.scan_if_changed()
-        return cls.only(blocks, (key for key in blocks.numbers if max_pieces is None or key.slice.pieces <= max_pieces))
+        known, tables = _KNOWN.setdefault(blocks, {}), blocks.numbers
+        if (max_pieces, len(tables)) not in known:
+            keys = (key for key in tables if max_pieces is None or key.slice.pieces <= max_pieces)
+            known[max_pieces, len(tables)] = cls.only(blocks, keys)
+        return known[max_pieces, len(tables)]
 
     @classmethod
     def only(cls, blocks: BlockCache, tables: Iterable[TableKey]) -> "Coverage":
@@ -36,3 +41,7 @@ class Coverage(NamedTuple):
     def reach(self) -> int:
         """The most pieces that are looked up."""
         return max(self.pieces, self.partial_pieces)
+
+
+# By the most pieces and the number of tables, which only grows.
+_KNOWN = WeakKeyDictionary[BlockCache, dict[tuple[int | None, int], Coverage]]()

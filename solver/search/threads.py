@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from dbgen.kernel.spans import Span
 from dbgen.kernel.tuples import by_reference
-from dbgen.reading import BlockCache, Reader
+from dbgen.reading import BlockCache
 from solver.book.coverage import Coverage
 from solver.book.writing import OpenBook
 from solver.evaluation.network import Network
@@ -41,7 +41,7 @@ class Threads:
 
     def __init__(self, blocks: BlockCache, coverage: Coverage, book: OpenBook, costs: Network, count: int) -> None:
         self.budget = Budget()
-        self._pause, self._readers = Span.zeros(1), [Reader(blocks) for _ in range(count)]
+        self._blocks, self._pause, self._readers = blocks, Span.zeros(1), [blocks.borrow_reader() for _ in range(count)]
         oracles = (Oracle.new(reader.lookup, coverage, book, costs) for reader in self._readers)
         self._searchers = [Searcher.new(oracle, self._pause) for oracle in oracles]
         self._pool = ThreadPoolExecutor(count, "crownhead-search")
@@ -108,6 +108,8 @@ class Threads:
 
     def close(self) -> None:
         self._pool.shutdown()
+        self._blocks.idle_readers += self._readers
+        self._readers = []
 
     @property
     def _nodes(self) -> int:
