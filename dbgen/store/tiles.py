@@ -81,6 +81,10 @@ class _Scratch(NamedTuple):
     geometry: Geometry
     encoder: Encoder
 
+    @classmethod
+    def new(cls) -> "_Scratch":
+        return cls(Geometry.new(), Encoder.new())
+
 
 def encode_tile(tile: Tile, planes: Span, arena: Arena) -> tuple[Tally, Blocks]:
     return encode_grid(grid_of(tile, arena), planes, arena)
@@ -96,7 +100,7 @@ def encode_grid(grid: Grid, planes: Span, arena: Arena) -> tuple[Tally, Blocks]:
     codes, lengths = np.empty(count, np.uint8), np.zeros(count, np.uint32)
     with arena.borrowed():
         batch = _Batch(Span(codes), Span(lengths), arena.take(_PAYLOAD_ROOM, np.uint8), Sums.zeros())
-        scratch = _Scratch(Geometry.new(), Encoder.new())
+        scratch = arena.kept(_Scratch.new)
         while done < count:
             done, size = _encode(grid, done, planes, scratch, batch)
             payloads.append(batch.payloads.array[:size].tobytes())

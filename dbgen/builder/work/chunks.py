@@ -8,7 +8,7 @@ import zstandard
 
 _LENGTH_BYTES = 4
 _END = b"end\n"  # in place of a length
-_MOST_BYTES = 1 << 22  # of a chunk, compressed or not
+_MOST_BYTES = 1 << 23  # of a chunk, compressed or not
 # At the first level zstd only adds its checksum.
 _QUICK_LEVEL, _TIGHT_LEVEL = -1000, 1
 
@@ -17,7 +17,7 @@ class SpoiltFileError(Exception):
     pass
 
 
-def write_chunks(stream: BinaryIO, chunks: Iterable[bytes], *, tight: bool) -> None:
+def write_chunks(stream: BinaryIO, chunks: Iterable[bytes | memoryview], *, tight: bool) -> None:
     compress = zstandard.ZstdCompressor(level=_TIGHT_LEVEL if tight else _QUICK_LEVEL, write_checksum=True).compress
     for chunk in chunks:
         frame = compress(chunk)

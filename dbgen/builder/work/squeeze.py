@@ -30,7 +30,8 @@ from dbgen.kernel.tuples import Tuples
 from dbgen.kernel.words import lowest_bit, popcount, without_lowest
 from dbgen.rules.board import KING_ROW
 
-CHUNK_BYTES = 1 << 20  # of the planes, at most
+# Of the planes, at most. Each chunk takes Python's lock a few times, for which many threads would queue.
+CHUNK_BYTES = 4 << 20
 _HEADER = struct.Struct("<3Q")  # the first block, the number of blocks, the number of marks
 _WORD_BYTES = 8
 _GROUP_RUNS = 32 * VECTOR_RUNS
@@ -82,15 +83,20 @@ class Squeezer:
         strips, step = self._tile.mover.strips, self.strips_at_once
         return (range(first, min(first + step, strips)) for first in range(0, strips, step))
 
-    def squeeze(self, planes: Span) -> Iterator[bytes]:
+    def squeeze(self, planes: Span) -> Iterator[memoryview]:
+        """Each chunk lies in the place of the last."""
         most = min(self._tile.bytes, CHUNK_BYTES)
-        marks, kept = self._arena.take(most // 16, np.uint32), self._arena.take(most, np.uint8)
+        marks = self._arena.take(most // 16, np.uint32)
+        room = self._arena.take(_HEADER.size + marks.array.nbytes + most + _WORD_BYTES, np.uint8)
+        kept = room + (_HEADER.size + marks.array.nbytes)
         for strips in self.strip_ranges():
             for blocks in self._chunks(strips):
                 cells = planes + blocks[0] * self._block_runs
                 mark_count, byte_count = _squeeze(self._packed, blocks, cells, self._tile.plane_runs, marks, kept)
-                arrays = marks.array[:mark_count].data, kept.array[:byte_count].data
-                yield b"".join((_HEADER.pack(*blocks, mark_count), *arrays, bytes(_WORD_BYTES)))
+                chunk = room.array[marks.array.nbytes - 4 * mark_count :]
+                _HEADER.pack_into(chunk.data, 0, *blocks, mark_count)
+                chunk[_HEADER.size :][: 4 * mark_count] = marks.array[:mark_count].view(np.uint8)
+                yield chunk[: _HEADER.size + 4 * mark_count + byte_count + _WORD_BYTES].data
 
     def expand(self, chunks: Iterator[bytes], strips: range, cells: Span, plane_runs: int) -> bool:
         """One of `strip_ranges`, from chunks that have passed a checksum. False if they are not its chunks."""

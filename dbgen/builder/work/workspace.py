@@ -30,7 +30,7 @@ from dbgen.store.writer import Blocks
 from dbgen.support.files import atomic_write
 
 _CUT = struct.Struct("<3Q")  # earlier releases wrote only the first two
-_PLANES_SUFFIX = ".v2.planes"
+_PLANES_SUFFIX = ".v3.planes"
 
 
 class DamagedWorkError(CrownheadError):
