@@ -30,7 +30,9 @@ from dbgen.support.units import format_size
 # Three planes for each side, and the binary digits of distances of up to 511 plies.
 _MOST_PLANES = 6 + 9
 _SHARE_OF_FREE_MEMORY = 0.25
-_BLOCKS_IN_A_CALL = 8
+_BLOCKS_IN_A_CALL = 32
+# With fewer, a step is over sooner than a thread wakes.
+_BLOCKS_FOR_A_THREAD = 512
 _QUIET_SECONDS = 2
 
 Mapper = Callable[..., Iterable[Any]]
@@ -87,11 +89,12 @@ class Distances:
     def _count(self, loser: Force, winner: Force, drawn: Drawn) -> list[Span]:
         views = new_view(loser, winner.rows), new_view(winner, loser.rows)
         blocks = loser.rows * winner.rows // STRIP**2
-        threads = thread_count(None) if blocks > _BLOCKS_IN_A_CALL else 1
-        with _mapping(threads) as each:
+        with _mapping(thread_count(None) if blocks > _BLOCKS_IN_A_CALL else 1) as each:
             self._seed(*views, blocks, each)
-            for loser_moves, *position in drawn:
-                _never_decide(views[not loser_moves], *position)
+        for loser_moves, *position in drawn:
+            _never_decide(views[not loser_moves], *position)
+        threads = min(thread_count(None), blocks // _BLOCKS_FOR_A_THREAD) if blocks > _BLOCKS_FOR_A_THREAD else 1
+        with _mapping(threads) as each:
             digits, is_whole = self._step_until_done(*views, threads, each)
         if not is_whole and not drawn:
             slice_ = Slice(*(Material(force.men.bit_count(), force.kings) for force in (loser, winner)))
