@@ -54,10 +54,11 @@ class SearchShares(NamedTuple):
         return cls(graph, (search - graph) * 7 // 8, disk, 0)
 
     @classmethod
-    def for_an_export(cls, search: int, disk: int | None = None) -> "SearchShares":
-        """Or for an import. Its search only finds again what the book has lost."""
+    def for_an_export(cls, search: int, disk: int | None = None, book_needs: int | None = None) -> "SearchShares":
+        """Or for an import. Its search only finds again what the book has lost, for which the book keeps some room."""
         graph = min(_at_least_a_search(search) // 16, _AMPLE_GRAPH)
-        return cls(graph, (search - graph) // 2, disk, (search - graph) // 2 + _LEAST_CERTIFICATE)
+        book = min((search - graph) // 2, search if book_needs is None else max(book_needs, search // 8))
+        return cls(graph, book, disk, search - graph - book + _LEAST_CERTIFICATE)
 
 
 def _at_least_a_search(memory: int) -> int:

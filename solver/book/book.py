@@ -139,6 +139,13 @@ class Book:
         return True
 
 
+def memory_for(log: Log) -> int:
+    """In which a book has all of this log, and room for a little more."""
+    log.scan()
+    entries, wide = (sum(int(frame.counts[kind].sum()) for frame in log.frames) for kind in range(2))
+    return Shape.holding(int(entries / _SHARE_KEPT), int(2 * wide / _SHARE_KEPT)).bytes
+
+
 def _least_worths(frames: list[Frame], most: int) -> list[int]:
     """For each frame, so that at most so many entries stay: those that took most work, and of equals the latest."""
     least = [WORTHS] * len(frames)

@@ -9,6 +9,7 @@ from typing import TypeVar
 from dbgen.errors import InputError
 from dbgen.support.machine import thread_count
 from dbgen.support.progress import note, progress_bar
+from solver.book.book import memory_for
 from solver.book.log import Log
 from solver.campaign.earlier import Earlier
 from solver.campaign.state import State
@@ -50,7 +51,8 @@ class Export:
     ) -> None:
         (self._directory, self._state, self._earlier), self._database = campaign, database
         self._patience = seconds or max(_PATIENCE_SHARE * self._state.totals.seconds, _LEAST_PATIENCE)
-        self._shares, self._progress = SearchShares.for_an_export(for_search(memory)), progress
+        book_needs = None if self._earlier else memory_for(Log(self._directory / BOOK))
+        self._shares, self._progress = SearchShares.for_an_export(for_search(memory), None, book_needs), progress
 
     def whole(self, positions: Sequence[Position], after: Sequence[Certificate] = ()) -> Certificate:
         series = series_of(after)

@@ -3,12 +3,19 @@
 import json
 import shutil
 
+import numpy as np
 import pytest
 
 import solver
+from dbgen.index.material import Slice
+from dbgen.index.sampling import random_positions
 from solver import Position, Result
+from solver.book.book import Book, memory_for
+from solver.book.entries import entries_from
+from solver.book.log import Log
 from solver.campaign.export import Export
 from solver.certificate import assembly
+from solver.memory import SearchShares
 from solver.proved.certified import ProofLookup
 from tests.campaigns.support import DRAW, FIRST_POSITION, HENNIGAN, LOSS, WIN, files_of, run
 from tests.proofs import stranger
@@ -147,3 +154,14 @@ def test_an_interrupted_export_leaves_one_whole_certificate(campaigns, db, tmp_p
         with pytest.raises(KeyboardInterrupt):
             export("win", directory)
     assert files_of(tmp_path / "parts") == expected and (tmp_path / "new").exists() == (step != "check")
+
+
+def test_the_walk_has_the_memory_that_the_book_does_not_need():
+    halves, tight = (SearchShares.for_an_export(16 << 30, None, needs) for needs in (None, 3 << 30))
+    assert tight.book == 3 << 30 and tight.book + tight.certificate == halves.book + halves.certificate
+    assert SearchShares.for_an_export(16 << 30, None, 12 << 30) == halves
+    log, generator = Log(), np.random.default_rng(0)
+    own, other, kings = random_positions(Slice.parse("5m1k-4m1k"), 200_000, generator)
+    log.append(np.unique(entries_from(np.column_stack([own, other, kings, np.ones_like(own)])), axis=0))
+    book = Book(log, memory_for(log))
+    assert book.evictions == 0 and book.index.filling.entries == book.entries > 199_000
