@@ -112,12 +112,31 @@ def _call(_: Any, table: Any, number: Any, arguments: Any) -> Any:
                 passed.append(builder.ptrtoint(context.make_array(kind)(context, builder, value).data, I64))
             else:
                 passed.append(context.cast(builder, value, kind, int64))
-        kinds = [int64] * len(passed)
-        function_type = context.call_conv.get_function_type(int64, kinds)
-        function = builder.inttoptr(builder.load(entry), function_type.as_pointer())
-        return context.call_conv.call_function(builder, function, int64, kinds, passed)[1]
+        return _emit_call(context, builder, builder.load(entry), passed)[1]
 
     return int64(table, int64, arguments), lower
+
+
+@intrinsic
+def call_at(_: Any, address: Any, arguments: Any) -> Any:
+    """From our own kernels, which thereby share one copy of another: an Entry's address, and all its whole numbers."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        given = zip(arguments, cgutils.unpack_tuple(builder, values[1]), strict=True)
+        passed = [context.cast(builder, value, kind, int64) for kind, value in given]
+        status, result = _emit_call(context, builder, values[0], passed)
+        with cgutils.if_unlikely(builder, status.is_error):
+            context.call_conv.return_status_propagate(builder, status)
+        return result
+
+    return int64(int64, arguments), lower
+
+
+def _emit_call(context: Any, builder: Any, address: Any, words: list[Any]) -> tuple[Any, Any]:
+    """Its status and its result."""
+    kinds = [int64] * len(words)
+    function = builder.inttoptr(address, context.call_conv.get_function_type(int64, kinds).as_pointer())
+    return context.call_conv.call_function(builder, function, int64, kinds, words)
 
 
 @register_model(HandleType)

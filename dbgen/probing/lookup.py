@@ -242,7 +242,7 @@ def fetch_block(lookup: Lookup, table: int, block: int, planes: int) -> int:
         keep_code(cache, block - number % PAGE_BLOCKS + index, code_on_page(source, index))
     if settles(code, planes):
         return code
-    return read_planes(source, file, number, listing.row_strips, planes, is_new_page)
+    return read_planes(source, number, listing.row_strips, planes, is_new_page)
 
 
 @inline

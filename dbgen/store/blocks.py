@@ -1,7 +1,7 @@
 """Reads one block of a table, with every checksum on the way and without Python's lock.
 
-Probes, builds and checks all read through `read_planes`, so a new codec has one place to go. It uses `pread`: a mapped
-file that is cut short would kill the process.
+Probes, builds and checks all read through one kernel, so a new codec has one place to go, and is compiled once. It uses
+`pread`: a mapped file that is cut short would kill the process.
 """
 
 import errno
@@ -13,9 +13,11 @@ import numpy as np
 
 from dbgen.errors import DamagedTableError
 from dbgen.kernel.foreign import Decompressor, close_file, decompress, open_file, read_at
-from dbgen.kernel.jit import inline, routine
+from dbgen.kernel.handles import Entry, call_at
+from dbgen.kernel.jit import inline, kernel, routine
 from dbgen.kernel.records import Record
 from dbgen.kernel.spans import Span, bytes_at, load_bytes
+from dbgen.kernel.tuples import Tuples
 from dbgen.kernel.words import popcount
 from dbgen.store.crc import passes_checksum
 from dbgen.store.decoder import (
@@ -60,6 +62,8 @@ FAULT = -1
 # Bits that say which planes are wanted.
 LOST_PLANE, NOT_WON_PLANE, BOTH_PLANES = 1, 2, 3
 
+# What `_serve` is asked for.
+_CODE, _PLANES, _PLANES_AND_AHEAD, _BLOCK = range(4)
 # Faults of the file, of a page and of a block.
 _UNREADABLE, _CHANGED, _CUT_SHORT = 1, 2, 3
 _BAD_PAGE, _LATER_CODEC = 4, 5
@@ -95,6 +99,8 @@ class Cursor(Record):
     cells: int  # that the geometry stores
     fault: int  # the last, which later reads leave alone
     faulty_block: int
+    server: int  # the address of `_serve`,
+    source: int  # and its first argument
 
 
 class _Guide(NamedTuple):
@@ -139,6 +145,8 @@ class BlockReader:
         )
         scratch = Decoder.new(), Geometry.new(), Planes.new(), guide
         self.source = Source(self._cursor, self._decompressor.handle, page, payloads, *scratch)
+        self._server = Entry(_serve, Tuples(self.source), [int] * 5)
+        self._cursor.server, self._cursor.source = self._server.address, self._server.first.handle
         # Not at exit, when other threads may still read. `__del__` would then find this module half gone.
         weakref.finalize(self, _close_file, self._cursor).atexit = False
 
@@ -234,8 +242,7 @@ def _read_page(cursor: Cursor, page: Span, number: int) -> bool:
 
 
 @routine
-def read_code(source: Source, file: int, block: int) -> int:
-    """The block's code, or FAULT. Its index page stays in `source.page`."""
+def _read_code(source: Source, file: int, block: int) -> int:
     cursor, number = source.cursor, block // PAGE_BLOCKS
     cursor.block = block
     if cursor.file != file and not _open(source, file):
@@ -330,12 +337,7 @@ def _read_guide(source: Source, block: int, row_strips: int, code: int, wants_lo
 
 
 @routine
-def read_planes(source: Source, file: int, block: int, row_strips: int, planes: int, ahead: bool) -> int:
-    """Decode a block of the page in hand that has several values, and return its code or FAULT.
-
-    One with two values fills its `only_plane`. Cells that are not stored may come out as anything. The table has
-    `row_strips` blocks down each strip. With `ahead`, the neighbours' payloads are read along.
-    """
+def _read_planes(source: Source, block: int, row_strips: int, planes: int, ahead: bool) -> int:
     cursor, index, codec, wants_lost = source.cursor, block % PAGE_BLOCKS, _codec(source, block), planes & LOST_PLANE
     code, length = code_on_page(source, index), _payload_bytes(source.page, index, index + 1)
     start = _read_payload(source, block, length, ahead) if length else _let_go(cursor, _WRONG_SIZE)
@@ -366,13 +368,12 @@ def read_planes(source: Source, file: int, block: int, row_strips: int, planes: 
 
 
 @routine
-def read_block(source: Source, file: int, block: int, row_strips: int) -> bool:
-    """For a pass through the file: fill `geometry` and both planes, with 0 in the cells that are not stored."""
-    cursor, code, index = source.cursor, read_code(source, file, block), block % PAGE_BLOCKS
+def _read_block(source: Source, file: int, block: int, row_strips: int) -> bool:
+    cursor, code, index = source.cursor, _read_code(source, file, block), block % PAGE_BLOCKS
     if code == FAULT:
         return False
     is_mixed = popcount(code) > 1
-    if is_mixed and read_planes(source, file, block, row_strips, BOTH_PLANES, True) == FAULT:
+    if is_mixed and _read_planes(source, block, row_strips, BOTH_PLANES, True) == FAULT:
         return False
     if not is_mixed or _codec(source, block) == FLIPS:
         _find_stored(source, block, row_strips)
@@ -380,6 +381,39 @@ def read_block(source: Source, file: int, block: int, row_strips: int) -> bool:
         return _fails(cursor, _WRONG_SIZE)
     complete_planes(source.planes, code, source.geometry.stored, cursor.runs)
     return True
+
+
+@kernel
+def _serve(sources: Tuples, request: int, file: int, block: int, row_strips: int, planes: int) -> int:
+    source = sources[0]
+    if request == _CODE:
+        return _read_code(source, file, block)
+    if request == _BLOCK:
+        return int(_read_block(source, file, block, row_strips))
+    return _read_planes(source, block, row_strips, planes, request == _PLANES_AND_AHEAD)
+
+
+@inline
+def read_code(source: Source, file: int, block: int) -> int:
+    """The block's code, or FAULT. Its index page stays in `source.page`."""
+    return call_at(source.cursor.server, (source.cursor.source, _CODE, file, block, 0, 0))
+
+
+@inline
+def read_planes(source: Source, block: int, row_strips: int, planes: int, ahead: bool) -> int:
+    """Decode a block of the page in hand that has several values, and return its code or FAULT.
+
+    One with two values fills its `only_plane`. Cells that are not stored may come out as anything. The table has
+    `row_strips` blocks down each strip. With `ahead`, the neighbours' payloads are read along.
+    """
+    request = _PLANES_AND_AHEAD if ahead else _PLANES
+    return call_at(source.cursor.server, (source.cursor.source, request, 0, block, row_strips, planes))
+
+
+@inline
+def read_block(source: Source, file: int, block: int, row_strips: int) -> bool:
+    """For a pass through the file: fill `geometry` and both planes, with 0 in the cells that are not stored."""
+    return call_at(source.cursor.server, (source.cursor.source, _BLOCK, file, block, row_strips, 0)) != 0
 
 
 @inline
