@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from dbgen.kernel.jit import inline, routine
-from dbgen.kernel.shared import atomic_store, atomic_swap
+from dbgen.kernel.shared import atomic_load, atomic_store, atomic_swap
 from dbgen.kernel.spans import Span
 from solver.book.entries import ABSENT, Masks, write_entry
 from solver.book.index import Index, enter, has_room, hash_of, note_for
@@ -28,7 +28,10 @@ def needs_attention(book: OpenBook) -> bool:
 def write(book: OpenBook, position: Masks, note: int) -> int:
     """Returns the note that stands: another thread may have been first. A full index learns of it when it has grown."""
     hashed = hash_of(position)
-    while atomic_swap(book.lock, 1):
+    # This first look brings the bucket into the cache, so that the lock is not held while memory answers.
+    if (known := note_for(book.known, position, hashed)) != ABSENT:
+        return known
+    while atomic_load(book.lock) or atomic_swap(book.lock, 1):
         pass
     known = note_for(book.known, position, hashed)
     if known == ABSENT:
