@@ -29,10 +29,12 @@ def write(book: OpenBook, position: Masks, note: int) -> int:
     """Returns the note that stands: another thread may have been first. A full index learns of it when it has grown."""
     hashed = hash_of(position)
     # This first look brings the bucket into the cache, so that the lock is not held while memory answers.
-    if (known := note_for(book.known, position, hashed)) != ABSENT:
-        return known
-    while atomic_load(book.lock) or atomic_swap(book.lock, 1):
-        pass
+    earlier = note_for(book.known, position, hashed)
+    if earlier != ABSENT:
+        return earlier
+    while atomic_swap(book.lock, 1):
+        while atomic_load(book.lock):
+            pass
     known = note_for(book.known, position, hashed)
     if known == ABSENT:
         write_entry(book.fresh + 2 * book.fresh_count[0], position, note)
