@@ -2,6 +2,7 @@
 
 import json
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -25,6 +26,8 @@ else:  # the other release has a package of that name too
     import listing
 
 _CROWNHEAD, _LARGE = (sys.executable, "-P", "-m", "solver"), 200
+# One position may cost a hundred times another, so the median of so many is given.
+_SMALL_INPUTS = 7
 _START = "import numba\n@numba.njit(cache=True)\ndef one():\n    return 1\none()\n"
 probe = solver.jit.probe
 
@@ -109,7 +112,7 @@ def main(tables: str, seed: str, *names: str) -> None:
     os.environ["CROWNHEAD_DB"] = tables
     with tempfile.TemporaryDirectory() as scratch, served(Path(scratch, "served")) as url:
         with solver.open_database(tables) as db:
-            sizes = enumerate((_LARGE // 10, 1, _LARGE), int(seed))
+            sizes = enumerate((_LARGE // 10, *[1] * _SMALL_INPUTS, _LARGE), int(seed))
             given = [inputs.Inputs(db, Path(tempfile.mkdtemp(dir=scratch)), url, n, each) for each, n in sizes]
             unit = units(given[-1])
         for i in given:
@@ -125,7 +128,7 @@ def main(tables: str, seed: str, *names: str) -> None:
                     for i in given:
                         i.db = db
                     taken = [(timer(i), unit[fixed] + cost * eval(items, {"i": i})) for i in given]
-                times[name] = [floor, *taken[1:]]
+                times[name] = [floor, statistics.median_low(taken[1:-1]), taken[-1]]
             except Exception as error:
                 print(f"{name} failed: {error} {getattr(error, 'stderr', '')}", file=sys.stderr)
     print(json.dumps(times))
