@@ -83,6 +83,22 @@ else:
                 return count
 
 
+CAN_ADVISE = hasattr(os, "posix_fadvise")
+if CAN_ADVISE:
+    _WILL_NEED, _advise = os.POSIX_FADV_WILLNEED, _declare("posix_fadvise", int32(int32, int64, int64, int32))
+
+    @inline
+    def advise_reading(descriptor: int, size: int, offset: int) -> None:
+        """Have the system bring so much into its cache, without waiting for that."""
+        _advise(np.int32(descriptor), offset, size, np.int32(_WILL_NEED))
+
+else:
+
+    @inline
+    def advise_reading(descriptor: int, size: int, offset: int) -> None:
+        pass
+
+
 class Decompressor:
     """One thread's. Its `handle` is good for as long as it lives."""
 

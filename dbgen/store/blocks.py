@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dbgen.errors import DamagedTableError
-from dbgen.kernel.foreign import Decompressor, close_file, decompress, open_file, read_at
+from dbgen.kernel.foreign import CAN_ADVISE, Decompressor, advise_reading, close_file, decompress, open_file, read_at
 from dbgen.kernel.handles import Entry, call_at
 from dbgen.kernel.jit import inline, kernel, routine
 from dbgen.kernel.records import Record
@@ -281,6 +281,9 @@ def _read_payload(source: Source, block: int, length: int, ahead: bool) -> int:
         elif ahead:
             start = max(first, min(offset, page_end - _READ_AHEAD_BYTES))
             end = min(page_end, start + _READ_AHEAD_BYTES)
+            if CAN_ADVISE:  # which copies nothing
+                advise_reading(cursor.descriptor, end - start, start)
+                start, end = offset, offset + length
         if not _read(cursor, source.payloads, end - start, start):
             return FAULT
         cursor.start, cursor.end = start, end
@@ -404,7 +407,7 @@ def read_planes(source: Source, block: int, row_strips: int, planes: int, ahead:
     """Decode a block of the page in hand that has several values, and return its code or FAULT.
 
     One with two values fills its `only_plane`. Cells that are not stored may come out as anything. The table has
-    `row_strips` blocks down each strip. With `ahead`, the neighbours' payloads are read along.
+    `row_strips` blocks down each strip. With `ahead`, the neighbours' payloads come from the disk too.
     """
     request = _PLANES_AND_AHEAD if ahead else _PLANES
     return call_at(source.cursor.server, (source.cursor.source, request, 0, block, row_strips, planes))
