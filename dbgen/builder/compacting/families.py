@@ -5,6 +5,7 @@ tactics of their kings. A *stretch* is some whole strips of a table, and no fami
 """
 
 from collections.abc import Iterator
+from math import ceil
 from typing import NamedTuple
 
 import numpy as np
@@ -27,7 +28,7 @@ class Stretch(NamedTuple):
             for part in numbers.reshape(-1, len(numbers) if side == MOVER else row_strips):
                 for first in range(min(step, len(part))):
                     line = part[first::step]
-                    for near in np.array_split(line, -(-len(line) // MOST_MEMBERS)):
+                    for near in np.array_split(line, ceil(len(line) / MOST_MEMBERS)):
                         yield from ((side, each) for each in by_values(near, values) if len(each) > 1)
 
 
@@ -47,11 +48,9 @@ def stretches_of(slice_: Slice) -> list[Stretch]:
     if varies[MOVER] and 2 * slot > _MOST_STRETCH_BLOCKS:
         varies = [other.men > 0, False]
     unit = slot if varies[MOVER] else row_strips
-    parts = -(-slice_.blocks // unit // max(_MOST_STRETCH_BLOCKS // unit, 1))
-    size, steps = (
-        -(-slice_.blocks // unit // parts) * unit,
-        (_strips_of_a_slot(other) * varies[OTHER], slot * varies[MOVER]),
-    )
+    parts = ceil(slice_.blocks // unit / max(_MOST_STRETCH_BLOCKS // unit, 1))
+    size = ceil(slice_.blocks // unit / parts) * unit
+    steps = _strips_of_a_slot(other) * varies[OTHER], slot * varies[MOVER]
     return [Stretch(range(slice_.blocks)[first : first + size], steps) for first in range(0, slice_.blocks, size)]
 
 

@@ -1,6 +1,7 @@
 """Chooses the guides of a stretch: again and again, the block whose followers would save most, or nearly."""
 
 from collections.abc import Iterator
+from math import ceil
 from typing import NamedTuple
 
 import numpy as np
@@ -63,7 +64,7 @@ class Guides:
         """
         guides, numbers = self._market.guides.array, np.arange(self._market.blocks)
         for alike in by_values(np.argsort(np.where(guides == NO_GUIDE, numbers, guides), kind="stable"), values):
-            for own in np.array_split(alike, -(-len(alike) // (MOST_MEMBERS // 2))):
+            for own in np.array_split(alike, ceil(len(alike) / (MOST_MEMBERS // 2))):
                 members = np.append(own, np.setdiff1d(guides[own], np.append(own, NO_GUIDE)))
                 order, follows = np.argsort(members), (guides[own] != NO_GUIDE) & (guides[own] != own)
                 yield members, np.where(follows, order[members[order].searchsorted(guides[own])], NO_GUIDE)
