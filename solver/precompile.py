@@ -76,17 +76,13 @@ def compile_kernels(*, threads: int | None = None, progress: bool = False) -> li
     processes = max(min(thread_count(threads), free_memory() // _BYTES_A_PROCESS), 1)
     with (
         tempfile.TemporaryDirectory(prefix="crownhead-") as name,
-        progress_bar(progress, "Compiling", len(JOBS), "parts") as bar,
+        progress_bar(progress, "Compiling", 1 + len(JOBS), "parts") as bar,
         ThreadPoolExecutor(processes) as pool,
         ExitStack() as workers,
     ):
         directory = prepare(Path(name))
-        idle = [workers.enter_context(closing(_Worker(directory))) for _ in range(max(processes, 2))]
-        compiled = [TRIAL.name] * idle[0].run(TRIAL)
-        if compiled and idle[-1].run(TRIAL):
-            raise ResourceError("compiled code cannot be kept: set $CROWNHEAD_CACHE to a writable directory with room")
-        del idle[processes:]
-        waiting, done = list(JOBS), {""}
+        idle = [workers.enter_context(closing(_Worker(directory))) for _ in range(processes)]
+        compiled, waiting, done = list[str](), [TRIAL, *JOBS], {""}
         running: dict[Future[bool], tuple[_Worker, Job]] = {}
         while waiting or running:
             while idle and (ready := [job for job in waiting if job.after in done]):
@@ -99,11 +95,19 @@ def compile_kernels(*, threads: int | None = None, progress: bool = False) -> li
             for future in finished:
                 worker, job = running.pop(future)
                 compiled += [job.name] * future.result()
+                if job is TRIAL and future.result():
+                    _require_kept(directory)
                 done.add(job.name)
                 idle.append(worker)
             bar.update(len(finished))
         bar.set_postfix_str("", refresh=False)
     return compiled
+
+
+def _require_kept(directory: Path) -> None:
+    with closing(_Worker(directory)) as worker:
+        if worker.run(TRIAL):
+            raise ResourceError("compiled code cannot be kept: set $CROWNHEAD_CACHE to a writable directory with room")
 
 
 def prepare(directory: Path) -> Path:

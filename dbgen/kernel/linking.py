@@ -12,6 +12,11 @@ from numba.core import codegen, compiler
 
 
 class _LinkedOnly(codegen.JITCodeLibrary):
+    def _optimize_functions(self, module: Any) -> None:
+        """Numba would build a pipeline of passes for each mere declaration too."""
+        module.data_layout = self._codegen._data_layout
+        super()._optimize_functions(SimpleNamespace(functions=[f for f in module.functions if not f.is_declaration]))
+
     def _optimize_final_module(self) -> None:
         pass
 
