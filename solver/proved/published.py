@@ -10,7 +10,7 @@ import numpy as np
 
 from dbgen.rules.ruleset import Rules
 from solver.ballots.decks import opening_results
-from solver.book.entries import ABSENT, WORTHS, columns_of
+from solver.book.entries import ABSENT, MOST_RANK, WORTHS, columns_of
 from solver.position import Move, Position, PositionLike, after, as_position, has_capture, in_movers_frame
 from solver.proved.explanation import Explanation, Moves, explanation_of, read_line
 from solver.proved.finding import HOLDS, PROVED_BY, PUBLISHED, WINS, Finding, Support
@@ -22,6 +22,8 @@ from solver.value import Value
 OUTLINES = Path(__file__).with_name("outlines")
 _MOST_PIECES = 24
 _FINDINGS_KEPT = 4096
+# The note of a win that has no entry.
+_STATED_WIN = (MOST_RANK + 1) * WORTHS - 1
 
 
 class Published:
@@ -46,16 +48,20 @@ class Published:
         if position.pieces < self._least_pieces:
             return None
         is_known = self._worth(position) or self._note(position) or position in self._results
+        is_known = is_known or self._win(position) or self._loss(position)
         return self.find(position).result.exact if is_known else None
 
     def explain(self, start: Position, moves: tuple[Move, ...] = ()) -> Explanation:
         return explanation_of(partial(Reader, Rules.ENGLISH, self), start, moves)
 
     def _find(self, position: Position) -> Finding:
+        if note := self._win(position):
+            return Finding(Support(WINS, PUBLISHED, self._best_attack(position)[1]), hardness=note % WORTHS)
+        if note := self._loss(position):
+            return Finding(other=Support(WINS, PUBLISHED), hardness=note % WORTHS)
         (defence, move), worth, stated = self._best_defence(position), self._worth(position), self._stated(position)
-        own = max(WINS if self._note(position) >= WORTHS else HOLDS * (defence > 0), stated[0])
-        # A move that holds need not win.
-        mover = Support(own, PUBLISHED, move if own == HOLDS else None) if own else Support()
+        own = max(HOLDS * (defence > 0), stated[0])
+        mover = Support(own, PUBLISHED, move) if own else Support()
         other = max(HOLDS * (worth > 0), stated[1])
         return Finding(mover, Support(other, PUBLISHED) if other else Support(), max(worth, defence))
 
@@ -71,6 +77,27 @@ class Published:
             if self._rest[index, 0] == kings:
                 return int(self._rest[index, 1])
         return ABSENT
+
+    def _win(self, position: Position) -> int:
+        """The note of the mover's win, or ABSENT. A proof has none where the mover must capture."""
+        if (note := self._note(position)) >= WORTHS:
+            return note
+        is_open = not note and position.pieces > self._least_pieces and has_capture(position)
+        return (is_open and self._best_attack(position)[0]) or _STATED_WIN * (self._stated(position)[0] == WINS)
+
+    def _loss(self, position: Position) -> int:
+        """If every move leads to a win, the highest of their notes; or ABSENT."""
+        highest = ABSENT
+        for move in position.legal_moves():
+            if not (note := self._win(after(position, move))):
+                return _STATED_WIN * (self._stated(position)[1] == WINS)
+            highest = max(highest, note)
+        return highest
+
+    def _best_attack(self, position: Position) -> tuple[int, Move | None]:
+        """The move that wins with the lowest rank, so that a line gets on, and its note."""
+        options = ((self._loss(after(position, move)), move) for move in position.legal_moves())
+        return min((each for each in options if each[0]), key=lambda each: each[0], default=(ABSENT, None))
 
     def _worth(self, position: Position) -> int:
         """Of the hold of the side that does not move, or 0. A book leaves out the start of an exchange."""
