@@ -23,13 +23,13 @@ _MATERIALS_SHOWN = 6
 
 def search(campaign: solver.Campaign, ballot: solver.Ballot, seconds: float, memory: str) -> None:
     root, known = campaign.add(ballot.start, ballot.moves, name=ballot.title), ballot.position
-    mover_holds = solver.explain_published(position=known).result is solver.Result.AT_LEAST_DRAW
-    side = SIDES[known.black_to_move == mover_holds]
+    mover_holds = solver.explain_published(position=known).result in ("at-least-draw", "win")
+    side, before = SIDES[known.black_to_move == mover_holds], campaign.report(root).as_json()["nodes"]
     facts = campaign.run(seconds, [root], holds=side, memory=memory, progress=True).as_json()
     show(f"Does {side} hold?", facts["questions"][side]["proved"] or "open")
     show(
         "Nodes; expansions thought to be left",
-        f"{facts['nodes']:,}; {facts['estimated_remaining'].get(side) or 0:,.0f}",
+        f"{facts['nodes'] - before:,}; {facts['estimated_remaining'].get(side) or 0:,.0f}",
     )
 
 

@@ -140,7 +140,8 @@ def test_what_is_proved_has_all_of_the_table_of_results(cli):
     assert len(listed) == 216 and len(results) > 40
     for row in (row for row in results if row["ballot"].startswith("three-move")):
         ballot = solver.find_ballot(row["ballot"])
-        assert ballot.position.fen == row["fen"] and ballot.proved == proved[row["fen"]] in (row["result"], "draw")
+        assert ballot.position.fen == row["fen"] and ballot.proved == proved[row["fen"]]
+        assert ballot.proved.together(solver.Result(row["result"])) is ballot.proved
         assert f"proved {ballot.proved}" in cli("ballots", row["ballot"]).out
 
 

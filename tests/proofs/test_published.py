@@ -63,7 +63,7 @@ def test_the_start_position_is_a_draw_and_every_first_move_has_its_answer(answer
 
 def test_probe_gives_only_exact_values(answer, cli, tmp_path):
     assert {"value": "draw", "source": "published"}.items() <= answer("probe", DRAWN).items()
-    bound = solver.find_ballot("three-move:196").position.fen
+    bound = solver.find_ballot("three-move:3").position.fen
     outcome = cli("probe", "--file", "-", "--db", tmp_path / "none", "--json", stdin=f"{DRAWN}\n{bound}\n")
     assert outcome.status == 3
     assert [json.loads(line).get("value") for line in outcome.out.splitlines()] == ["draw", None]
@@ -78,7 +78,7 @@ def test_prove_answers_at_once_unless_it_must_give_a_certificate(answer, tmp_pat
     for option in (["--afresh"], ["--certificate", tmp_path / "a.proof"]):
         proof = answer("prove", "--ballot", "three-move:115", "--nodes", "1K", *option)
         assert (proof["result"], proof["source"]) == ("unknown", None)
-    half = answer("prove", "--ballot", "three-move:196", "--nodes", "1K")
+    half = answer("prove", "--ballot", "three-move:3", "--nodes", "1K")
     assert (half["result"], list(half["estimated_remaining"])) == ("at-least-draw", ["black"])
 
 
@@ -117,3 +117,27 @@ def test_a_crowded_position_is_looked_up_in_few_steps(monkeypatch):
     monkeypatch.setattr(solver.Position, "legal_moves", lambda position: steps.append(1) or legal_moves(position))
     crowded = solver.Position.from_fen("B:W13,19,20,21,23,24,25,26,27,29,30,32:B1,2,3,5,6,7,10,11,12,14,15,18")
     assert source.find(crowded).result == "unknown" and len(steps) < 2000
+
+
+def test_an_opening_that_is_lost_has_its_winning_move_and_line(answer):
+    won = answer("explain", "--ballot", "three-move:196")
+    assert (won["result"], won["source"], won["line"][:3]) == ("win", "published", ["21x14", "9x18", "22x15"])
+    lost = solver.explain_published("10-14 24-19 14-17 21x14").position.fen
+    assert answer("probe", lost)["value"] == "loss"
+
+
+@pytest.mark.parametrize("fen", ["W:WK19,K23:B12,K28", "B:W21,K26:B10,K14,K15", "W:W14,15,23:B6,10"])
+def test_what_follows_from_the_outline_of_a_win_is_true(db, fen):
+    from solver.proved.published import Published
+
+    proof = solver.prove(fen, db, threads=1, nodes=5_000_000, max_pieces=2)
+    assert proof.result in ("win", "loss")
+    source, last, decided = Published([solver.outline(proof.certificate, db, share=1)], {}), {proof.position}, 0
+    for _ in range(5):
+        for position in last:
+            found = source.find(position)
+            assert source.value(position) == found.result.exact and found.result.exact in (None, db.probe(position))
+            assert not found.move or db.probe(position.play(found.move)) == "loss"
+            decided += found.result.exact is not None
+        last = {position.play(move) for position in last for move in position.legal_moves()}
+    assert decided > 5
