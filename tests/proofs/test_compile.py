@@ -81,7 +81,7 @@ def test_it_compiles_once_and_says_so(cli, tmp_path, monkeypatch):
     monkeypatch.setenv("CROWNHEAD_CACHE", str(tmp_path))
     monkeypatch.setattr(precompile, "JOBS", (Job("second", "stats", "first"), Job("first", "stats")))
     outcome = cli("compile")
-    assert outcome.out.endswith(": move generator.\n") and "2/2 parts" in outcome.err
+    assert outcome.out.endswith(": move generator.\n") and "3/3 parts" in outcome.err
     assert cli("compile", "--threads", 1)[:2] == (0, "Everything was compiled already.\n")
 
 

@@ -55,7 +55,7 @@ def test_the_tree_has_each_proved_defence_and_the_size_of_its_proof(serve, tmp_p
     start = serve(tmp_path)[0].get("/api/openings").body
     leaves = [third for first in start["replies"] for second in first["replies"] for third in second["replies"]]
     assert start["defence"] == "11-15"
-    assert all(bool(each["defence"]) == (each["result"] in ("draw", "at-least-draw")) for each in leaves)
+    assert all(bool(each["defence"]) == (each["result"] in ("win", "draw", "at-least-draw")) for each in leaves)
     assert {each["ballot"]: each["entries"] for each in leaves}["three-move:156"] == 3_368_423
 
 

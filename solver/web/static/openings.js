@@ -55,7 +55,8 @@ function chip(node) {
   const holder = (result === "at-least-draw") === (moverOf(fen) === "black") ? "B" : "W";
   const sign = result === "unknown" ? "" : result === "draw" ? "=" : isExact(result) ? "!" : holder;
   const kind = result === "unknown" ? "open" : isExact(result) ? "solved" : "bounded";
-  const proof = [defence && `${defence} holds`, entries && `its proof added ${count(entries, "position")} to the book`];
+  const best = defence && `${defence} ${result === "win" ? "wins" : "holds"}`;
+  const proof = [best, entries && `its proof added ${count(entries, "position")} to the book`];
   const about = joined([moves.join(" "), node.ballot && nameOf(node), STATUSES[status], provedOf(node), ...proof]);
   const onclick = () => goToOpening(tree.fen, moves);
   const attributes = { "data-fen": fen, "aria-label": about, title: about, onclick };
