@@ -183,7 +183,6 @@ static void add_jumps(Successors *list, Position p, u32 from) {
         else add_successor(list, next);
     }
 }
-
 static void find_successors(Position p, Successors *list) {
     list->size = 0;
     EACH_BIT(rest, jumpers(p)) add_jumps(list, p, rest & -rest);
@@ -192,7 +191,6 @@ static void find_successors(Position p, Successors *list) {
         EACH_BIT(rest, step(way < 2 ? p.own : p.own & p.kings, way) & ~(p.own | p.other))
             add_successor(list, moved(p, neighbour[lowest(rest)][3 - way], rest & -rest, 0));
 }
-
 static inline u32 material(Position p) {
     return count(p.own) + 16 * count(p.other) + 256 * count(p.own & p.kings) + 4096 * count(p.other & p.kings);
 }
@@ -251,7 +249,6 @@ static void number_slots(u32 men) { /* A counting sort of the masks of so many m
     for (u32 rank = 0, mask = first; rank < slots; rank++, mask = next_mask(mask))
         men_in_slot[men][slot_of_rank[men][rank] = starts[row_sum(mask)]++] = mask;
 }
-
 static inline u64 number_of(const Axis *axis, u32 pieces, u32 kings) {
     return slot_of_rank[axis->men][rank_of(pieces & ~kings)] * axis->stride + rank_of(pieces & kings);
 }
@@ -333,7 +330,6 @@ typedef struct { /* One thread's block, and the room to decode it. */
     Lines plain[2], guided;
 } Reader;
 #define SOUND(condition) REQUIRE(condition, "block %" PRIu64 " of %s is damaged", r->block, r->table->name)
-
 static inline Position position_at(const Reader *r, u32 column, u32 row) {
     const Placement own = r->strips[MOVER].placements[column], other = r->strips[OTHER].placements[row];
     return (Position){own.men | own.kings, turn(other.men | other.kings), own.kings | turn(other.kings)};
@@ -384,7 +380,8 @@ static void take_list(Reader *r, u32 *numbers, u32 size) {
     numbers[size] = UINT32_MAX; /* Beyond any block, so it ends the list. */
 }
 
-static inline u32 referred(const Lines *in, u32 run, u32 to) { return to < 2 ? -to : in->cells[run + 8 - 8 * to]; }
+static const u32 CONSTANTS[2][8] = {{0}, {~0u, ~0u, ~0u, ~0u, ~0u, ~0u, ~0u, ~0u}};
+#define referred(lines, line, to) ((to) < 2 ? CONSTANTS[to] : (lines)->cells + 8 * ((line) + 1 - (to)))
 /* Without a guide, every cell is of the first kind, and `plain` is filled. With one, `plain` is the guide's. */
 static void decode_flips(Reader *r, u32 *restrict plane, const u32 *restrict matters, u32 codec, Lines *plain) {
     const u32 guided = codec == 24, kinds = guided ? 3 : 1;
@@ -393,21 +390,28 @@ static void decode_flips(Reader *r, u32 *restrict plane, const u32 *restrict mat
     take_numbers(r, 4, &size, 1), SOUND(size <= 256), take_list(r, gaps, size), take_list(r, references, size);
     for (u32 kind = 0; kind < kinds; kind++)
         take_numbers(r, 4, &size, 1), SOUND(size <= CELLS), take_list(r, gap[kind] = r->flips[kind], size);
-    for (u32 run = 0, line = 0; run < r->runs; line = ++run / 8) {
-        if (run % 8 == 0 && gaps[change]-- == 0) reference = references[change++];
-        const u32 to = guided && !reference ? plain->references[line] : reference - guided;
-        SOUND((lines->references[line] = to) <= line + 1);
-        const u32 copied = referred(lines, run, to), differs = guided ? copied ^ plain->cells[run] : 0;
-        const u32 changes = differs & (plain->cells[run] ^ referred(plain, run, to));
-        const u32 counted = codec == 8 ? ~0u : matters[run], of[3] = {~differs, differs ^ changes, changes};
-        u32 cells = copied ^ changes ^ (counted & changes & in_a_run);
-        for (u32 kind = 0; kind < kinds; kind++) {
-            u32 set = counted & of[kind], left = count(set), nth = 0;
-            for (; *gap[kind] < left - nth; nth++, in_a_run ^= -(kind / 2)) /* The last kind flips from there on. */
-                cells ^= set & (kind == 2 ? ~0u : 1u) << nth_bit(set, nth += *gap[kind]++);
-            *gap[kind] -= left - nth;
+    for (u32 line = 0, *cells = lines->cells; line < r->runs / 8; line++, cells += 8, matters += 8, plane += 8) {
+        if (gaps[change]-- == 0) reference = references[change++];
+        u32 to = guided && !reference ? plain->references[line] : reference - guided, of[3][8], sizes[8];
+        SOUND((lines->references[line] = to) <= line + 1), memcpy(cells, referred(lines, line, to), 32);
+        for (u32 i = 0; i < 8; i++) of[0][i] = matters[i] | -(codec == 8);
+        for (u32 i = 0; guided && i < 8; i++) {
+            const u32 guide = plain->cells[8 * line + i], differs = cells[i] ^ guide;
+            const u32 changes = differs & (guide ^ referred(plain, line, to)[i]);
+            of[2][i] = of[0][i] & changes, of[1][i] = of[0][i] & (differs ^ changes), of[0][i] &= ~differs;
+            cells[i] ^= changes ^ (of[2][i] & in_a_run);
         }
-        plane[run] = (lines->cells[run] = cells) & matters[run];
+        for (u32 kind = 0, nth = 0; kind < kinds; kind++, nth = 0) { /* The last kind flips from there on. */
+            u32 left = 0, i = 0;
+            for (u32 j = 0; j < 8; j++) left += sizes[j] = count(of[kind][j]);
+            for (; *gap[kind] < left; left -= *gap[kind]++ + 1, nth++, in_a_run ^= -(kind / 2)) {
+                for (nth += *gap[kind]; nth >= sizes[i]; i++) nth -= sizes[i];
+                cells[i] ^= of[kind][i] & (kind == 2 ? ~0u : 1u) << nth_bit(of[kind][i], nth);
+                for (u32 j = i + 1; kind == 2 && j < 8; j++) cells[j] ^= of[2][j];
+            }
+            *gap[kind] -= left;
+        }
+        for (u32 i = 0; i < 8; i++) plane[i] = cells[i] & matters[i];
     }
     for (u32 kind = 0; kind < kinds; kind++) SOUND(*gap[kind] >> 31 && gaps[change] >> 31); /* All lists have ended. */
 }
@@ -471,7 +475,6 @@ static void list_holds(const Reader *r, u32 (*restrict holds)[RUNS]) {
     if (r->table->partial) memset(holds[!side], 0, 4 * RUNS);
     else memcpy(holds[OTHER], r->not_won, 4 * RUNS);
 }
-
 static u64 block_digest(const Reader *r) {
     const u32 row_runs = r->table->axis[MOVER].strip / 32;
     const Placement *columns = r->strips[MOVER].placements, *rows = r->strips[OTHER].placements;
@@ -660,7 +663,6 @@ static u32 certificate_count;
 typedef struct { Position position; unsigned file : 30, goal : 1, unfinished : 1; } Note; /* Empty if `own` is 0. */
 typedef struct { Note *notes; u64 size, used; } Shard;
 static Shard shards[64];
-
 static inline u64 hash_of(Position p) { return mix((p.own | (u64)p.other << 32) + p.kings * 0x9E3779B97F4A7C15); }
 static inline Note *home_of(u64 key) { return shards[key % 64].notes + ((key >> 32) * shards[key % 64].size >> 32); }
 
@@ -769,7 +771,6 @@ static inline u32 read_option(const Option *options, u32 size, int slots) {
 static bool read_mark(u32 pieces, bool captured) {
     return read_option((Option[]){{{weight(pieces, 4, 0, captured)}}, {{weight(pieces, 4, 1, captured)}}}, 2, 1);
 }
-
 static u32 kind_of_capture(Position p) {
     Successors next;
     find_successors(p, &next);
@@ -894,7 +895,6 @@ static u64 take_number(Certificate *c, u64 least, u64 most, const char *then) {
     WELL_FORMED(number >= least && number <= most);
     return number;
 }
-
 static Root take_root(Certificate *c) {
     Root root = {.text = c->at};
     while (!take(c, CLAIMS[root.claim].name)) WELL_FORMED(++root.claim < sizeof CLAIMS / sizeof *CLAIMS);
