@@ -135,7 +135,7 @@ def test_the_command_shows_each_depth_and_words_estimates_as_such(cli, tables):
     text, answer = cli(*question), json.loads(cli(*question, "--json").out)
     assert [row.split()[:2] for row in text.err.splitlines()] == [["depth", str(depth)] for depth in range(1, 8)]
     assert text.out.count("an estimate at depth 7") == 2 and ", proved" not in text.out
-    assert (answer["fen"], answer["result"]) == (solver.find_ballot("White Doctor").position.fen, "unknown")
+    assert (answer["fen"], answer["result"]) == (solver.find_ballot("White Doctor").position.fen, "at-least-draw")
     first, second = answer["lines"]
     assert answer["move"] == first["move"] == first["line"][0] and first["score"] >= second["score"]
     assert (first["depth"], first["result"]) == (7, "unknown")

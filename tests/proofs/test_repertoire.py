@@ -77,12 +77,11 @@ def test_published_play_is_counted_and_its_errors_are_marked(grow):
 @pytest.mark.parametrize("side", [None, "white"])
 def test_each_line_is_a_game_that_checkerboard_can_read(grow, tmp_path, side):
     ballot = solver.find_ballot("White Doctor")
-    grown, _ = grow(ballot, 60, side=side)
+    grown, _ = grow(ballot, 120, side=side)
     (tmp_path / "lines.pdn").write_text(text := grown.as_pdn(12))
     games = list(solver.read_games(tmp_path / "lines.pdn"))
-    assert len({tuple(game.positions()) for game in games}) == 12 and games[0].tag("Event").endswith(
-        "Doctor, the trunk"
-    )
+    assert len({tuple(game.positions()) for game in games}) == len(games) == 12
+    assert games[0].tag("Event").endswith("Doctor, the trunk")
     assert "(" not in text and max(map(len, re.findall(r"\{.*?\}", text))) < 1023
     assert {f"Variation {number}" for number in range(1, 12)} == set(re.findall(r"see (Variation \d+)", text))
     for game in games:
