@@ -14,8 +14,8 @@ from benchmarks.measure import CROWNHEAD, run, show
 from dbgen.support.machine import thread_count
 
 _LADDER = Path(__file__).parents[1] / "data" / "ladder.csv"
-# Of 16 pieces. Each takes one thread from 3 to 60 seconds.
-_ROWS = 162, 163, 168, 170, 173
+# Of 16 pieces. Each takes one thread a few seconds; many threads need longer ones, such as 162 and 170.
+_ROWS = 161, 163, 165, 166, 168, 173
 
 
 def building(pieces: int, threads: int) -> float:
@@ -42,10 +42,11 @@ def main() -> None:
     parser.add_argument("tables", type=Path)
     parser.add_argument("--pieces", type=int, default=7, help="to build (default: 7)")
     parser.add_argument("--threads", type=int, default=thread_count(None), help="(default: one for each core)")
+    parser.add_argument("--rows", type=int, nargs="+", default=_ROWS, help="of the ladder, counted from 0")
     arguments = parser.parse_args()
     rows, many = list(csv.DictReader(_LADDER.read_text().splitlines())), arguments.threads
-    fens = [rows[row]["fen"] for row in _ROWS]
-    building(4, 1), proving(arguments.tables, fens[1:2], many)  # so that nothing is compiled on the clock
+    fens = [rows[row]["fen"] for row in arguments.rows]
+    building(4, 1), proving(arguments.tables, [rows[0]["fen"]], many)  # so that nothing is compiled on the clock
     alone, together = (building(arguments.pieces, threads) for threads in (1, many))
     show(f"Building, on 1 thread and on {many}", f"{alone:.1f} s, {together:.1f} s: {alone / together:.2f} times")
     (together, more_nodes), (alone, nodes) = (proving(arguments.tables, fens, threads) for threads in (many, 1))
