@@ -38,7 +38,7 @@ _BUCKET_LOAD, _WIDE_LOAD = 0.85, 0.7
 _SPILLED_SHARE = 1 / 64  # well above the entries that find no slot at that load
 _NO_HASH = -1
 _FIRST_FACTOR, _SECOND_FACTOR = 0x3F58476D1CE4E5B9, 0x14D049BB133111EB
-_AHEAD, _ENTRIES_A_CALL = 16, 1 << 22
+_BURST, _ENTRIES_A_CALL = 128, 1 << 22
 
 
 class Filling(Record):
@@ -98,12 +98,12 @@ class Index(NamedTuple):
     def add(self, entries: np.ndarray, least_worth: int = 0) -> bool:
         """False if it filled up first."""
         calls = (entries[first : first + _ENTRIES_A_CALL] for first in range(0, len(entries), _ENTRIES_A_CALL))
-        return all(_add(self, Span(each), len(each), least_worth) for each in calls)
+        return all(_add(self, Span(each), len(each), least_worth, Span.zeros(_BURST)) for each in calls)
 
     def notes(self, entries: np.ndarray) -> np.ndarray:
         """That it has for their positions."""
         notes = np.zeros(len(entries), np.uint32)
-        _look_up(self, Span(entries), len(entries), Span(notes))
+        _look_up(self, Span(entries), len(entries), Span(notes), Span.zeros(_BURST))
         return notes
 
     def would_change(self, entries: np.ndarray) -> np.ndarray:
@@ -144,6 +144,13 @@ def _home(index: Index, hashed: int) -> Span:
 @inline
 def warm(index: Index, hashed: int) -> None:
     prefetch(_home(index, max(hashed, 0)))
+
+
+@inline
+def warm_all(index: Index, hashes: Span, count: int) -> None:
+    """A prefetch holds up the processor until its page is found, so they overlap only if little lies between them."""
+    for number in range(count):
+        warm(index, hashes[number])
 
 
 @inline
@@ -230,14 +237,23 @@ def enter(index: Index, position: Masks, hashed: int, note: int) -> None:
         index.filling.slots += 1
 
 
+@inline
+def _hash_in_bursts(index: Index, entries: Span, number: int, count: int, hashes: Span) -> int:
+    """Of this entry. They must be asked for in order."""
+    if number % _BURST == 0:
+        for ahead in range(min(_BURST, count - number)):
+            hashes[ahead] = hash_of(read_entry(entries + 2 * (number + ahead))[0])
+        warm_all(index, hashes, min(_BURST, count - number))
+    return hashes[number % _BURST]
+
+
 @kernel
-def _add(index: Index, entries: Span, count: int, least_worth: int) -> bool:
+def _add(index: Index, entries: Span, count: int, least_worth: int, hashes: Span) -> bool:
     """Of two ranks for one win the lower stays, as other wins may rest on it."""
     for number in range(count):
-        warm(index, hash_of(read_entry(entries + 2 * min(number + _AHEAD, count - 1))[0]))
+        hashed = _hash_in_bursts(index, entries, number, count, hashes)
         position, note = read_entry(entries + 2 * number)
         if worth_of(note) >= least_worth:
-            hashed = hash_of(position)
             known = note_for(index, position, hashed)
             if known == ABSENT:
                 if not has_room(index):
@@ -249,10 +265,10 @@ def _add(index: Index, entries: Span, count: int, least_worth: int) -> bool:
 
 
 @kernel
-def _look_up(index: Index, entries: Span, count: int, notes: Span) -> None:
+def _look_up(index: Index, entries: Span, count: int, notes: Span, hashes: Span) -> None:
     for number in range(count):
-        warm(index, hash_of(read_entry(entries + 2 * min(number + _AHEAD, count - 1))[0]))
-        notes[number] = find(index, read_entry(entries + 2 * number)[0])
+        hashed = _hash_in_bursts(index, entries, number, count, hashes)
+        notes[number] = note_for(index, read_entry(entries + 2 * number)[0], hashed)
 
 
 @kernel
