@@ -1,12 +1,14 @@
-"""What the deck costs: `python -m benchmarks.deck [CAMPAIGN TABLES BALLOT SIDE]`.
+"""What the deck costs: `python -m benchmarks.deck [CAMPAIGN TABLES QUESTIONS]`.
 
-Given a question, it searches for that side's hold, and adds a row to `solver/ballots/costs.csv`. Given none, it writes
-the table and the chart of `docs/deck.md` from those rows and the published proofs.
+Each line of the file of questions has a ballot, a side and a time, such as `three-move:33 black 10m`. It searches for
+each of those holds in turn, and adds a row to `solver/ballots/costs.csv`. Given no arguments, it writes the table and
+the chart of `docs/deck.md` from those rows and the published proofs.
 """
 
 import argparse
 import csv
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 
 import solver
@@ -23,13 +25,24 @@ _COLOURS = {"black": "#222222", "white": "#d9822b"}
 def search(campaign: solver.Campaign, ballot: solver.Ballot, side: str, seconds: float, memory: str) -> None:
     """The estimate is the campaign's last, if it has one."""
     root = campaign.add(ballot.start, ballot.moves, name=ballot.title)
-    before = campaign.report(root).as_json()
+    # With no tables, it does not read the book a second time.
+    before = solver.open_campaign(campaign.path).report(root).as_json()
+    if before["questions"][side]["proved"]:
+        return
     after = campaign.run(seconds, [root], holds=side, memory=memory, progress=True).as_json()
     estimate = before["estimated_remaining"].get(side)
     added = (after[key] - before[key] for key in ("book", "nodes"))
     row = ballot, side, after["questions"][side]["proved"] or "open", estimate and round(estimate), before["book"]
     with _COSTS.open("a", encoding="ascii", newline="") as stream:
         csv.writer(stream, lineterminator="\n").writerow([*row, *added])
+
+
+def _questions(path: Path) -> Iterator[list[str]]:
+    """The file is read afresh for each, so that a long run can be steered."""
+    asked = set[str]()
+    while line := next((each for each in path.read_text("ascii").splitlines() if each not in asked), None):
+        asked.add(line)
+        yield line.split()
 
 
 def table() -> str:
@@ -64,18 +77,22 @@ def _draw_chart() -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    for name in ("campaign", "tables", "ballot", "side"):
-        parser.add_argument(name, nargs="?")
-    parser.add_argument("--time", type=parse_seconds, default="1h")
-    parser.add_argument("--memory", default="8G", help="for the search; the tables' cache takes 2G more")
+    for name in ("campaign", "tables", "questions"):
+        parser.add_argument(name, nargs="?", type=Path)
+    parser.add_argument("--memory", default="8G", help="for the search")
+    parser.add_argument("--cache", default="3G", help="for the tables' blocks")
     arguments = parser.parse_args()
     if not arguments.campaign:
         PAGE.write_text(PAGE.read_text(encoding="utf-8").partition(_HEADING)[0] + table(), encoding="utf-8")
         return _draw_chart()
-    if not arguments.side:
-        parser.error("give the campaign, the tables, the ballot and the side")
-    with solver.open_database(arguments.tables, cache="2G") as db, solver.open_campaign(arguments.campaign, db) as each:
-        search(each, solver.find_ballot(arguments.ballot), arguments.side, arguments.time, arguments.memory)
+    if not arguments.questions:
+        parser.error("give the campaign, the tables and the file of questions")
+    with (
+        solver.open_database(arguments.tables, cache=arguments.cache) as database,
+        solver.open_campaign(arguments.campaign, database) as campaign,
+    ):
+        for ballot, side, time in _questions(arguments.questions):
+            search(campaign, solver.find_ballot(ballot), side, parse_seconds(time), arguments.memory)
 
 
 if __name__ == "__main__":

@@ -111,6 +111,13 @@ def for_checking(memory: int | None, single_file_bytes: int | None) -> tuple[int
     return cache, None if memory is None else room - cache
 
 
+def for_checking_a_book(memory: int | None) -> Division:
+    """Of a whole process."""
+    room = free_memory() * 3 // 4 if memory is None else for_checking(memory, None)[1] or 0
+    cache = min(max(room // 4, PARTS_CACHE), _AMPLE_CACHE)
+    return Division(cache, room - cache)
+
+
 def beside_the_process(memory: int) -> int:
     return max(memory - BASE_BYTES, 0)
 

@@ -1,6 +1,6 @@
-"""Checks a certificate and records it among the published proofs, in a checkout: `python -m solver.publishing`.
+"""Checks a certificate or a campaign's book, and records it among the published proofs: `python -m solver.publishing`.
 
-It writes the outline, the rows of `data/opening_results.csv`, and what follows for the ballots.
+In a checkout, it writes the outline, the rows of `data/opening_results.csv`, and what follows for the ballots.
 """
 
 import argparse
@@ -17,6 +17,9 @@ from dbgen.support.progress import progress_bar
 from dbgen.tables import TableKey
 from solver.ballots.decks import Ballot, ballots_of
 from solver.ballots.openings import GO_AS_YOU_PLEASE, THREE_MOVE, TWO_MOVE
+from solver.campaign.checking import CheckedBook
+from solver.campaign.store import BOOK, is_campaign
+from solver.certificate.claims import Claim
 from solver.certificate.collecting import checked_entries
 from solver.certificate.file import Certificate, path_of
 from solver.certificate.manifest import MANIFEST, AnyCertificate, open_certificate
@@ -31,7 +34,8 @@ from solver.result import Result
 _ROOT = Path(__file__).parents[1]
 # The start position's outline is the opening book. Those of a whole deck must fit the package.
 _SHARE_OF_THE_START, _PLIES_OF_THE_START, _SHARE_SHIPPED, _PLIES_SHIPPED = 1 / 1000, 8, 1 / 4000, 4
-_CHECK = "positions", "bytes", "sha256", "tables", "checked_by"
+_ENTRIES_A_BATCH, _HASHED_AT_ONCE = 1 << 24, 1 << 24
+_CHECK = "proof", "positions", "bytes", "sha256", "tables", "checked_by"
 _COST = "command", "seconds", "nodes"
 _COLUMNS = "ballot", "moves", "fen", "result", "outline", "certificate", *_CHECK, *_COST
 
@@ -39,8 +43,7 @@ _COLUMNS = "ballot", "moves", "fen", "result", "outline", "certificate", *_CHECK
 def publish(path: Path, database: Database, name: str, cost: dict[str, str], root: Path = _ROOT) -> Outline:
     """`cost` has the command, seconds and nodes that found it. Without them, those that are recorded stay."""
     certificate = open_certificate(path)
-    if certificate.rules is not Rules.ENGLISH:
-        raise InputError("only proofs under the English rules are published")
+    _require_english(certificate.rules)
     with progress_bar(True, "Checking", None, "positions", delay=1) as bar:
         entries = checked_entries(certificate, Means(blocks_of(database), None, thread_count(None)), bar.update)
         is_start = certificate.position == Position.start()
@@ -50,30 +53,79 @@ def publish(path: Path, database: Database, name: str, cost: dict[str, str], roo
     results, kept = root / "data" / "opening_results.csv", root / "data" / "openings"
     # What it rests on has passed too, and lies within its outline.
     for earlier in series_of([certificate])[:-1] if isinstance(certificate, Certificate) else ():
-        _record(results, earlier, _check_of(path_of(earlier) or path, earlier, kept))
-    _record(results, certificate, _check_of(path, certificate, kept) | {"outline": name} | cost)
-    _record_ballots(root / "solver" / "ballots" / "proved.csv", outline)
+        _record(results, earlier.claims, _check_of(path_of(earlier) or path, earlier, kept))
+    _record(results, certificate.claims, _check_of(path, certificate, kept) | {"outline": name} | cost)
+    _record_ballots(root, outline)
     return outline
+
+
+def publish_book(directory: Path, database: Database, name: str, cost: dict[str, str], root: Path = _ROOT) -> Outline:
+    """What it adds about the ballots to the other outlines. This replaces an earlier book of that name.
+
+    If the book has only grown since then, only its new entries are checked.
+    """
+    _require_english(database.rules)
+    results, outlines = root / "data" / "opening_results.csv", root / OUTLINES.relative_to(_ROOT)
+    earlier = [row for row in _read(results) if row["outline"] == name]
+    passed = {(int(row["bytes"]), row["sha256"]) for row in earlier if row["proof"] == "book"}
+    size = max((size for size, digest in passed if _digest_of(directory / BOOK, size) == digest), default=0)
+    book = CheckedBook(directory, database, progress=True, passed_bytes=size)
+    recorded = {Position.from_fen(row["fen"]): Result(row["result"]) for row in earlier}
+    if any(each.together(recorded[position]) != each for position, each in book.results(list(recorded)).items()):
+        raise InputError(f"the outline {name} has a result that this book lacks: give another name")
+    others = Published([Outline.load(path) for path in outlines.glob("*.outline") if path.stem != name], {})
+    found = (Claim(*each) for each in book.results(list(_opening_ballots())).items())
+    claims = [each for each in found if (known := others.find(each.position).result).together(each.result) != known]
+    if not claims:
+        raise InputError(f"the book in {directory} adds nothing to what is published about the ballots")
+    outline = upper_part(claims, Rules.ENGLISH, book.batches(_ENTRIES_A_BATCH), _SHARE_SHIPPED, _PLIES_SHIPPED)
+    check = _check("book", book.entries, book.log.size, book.coverage.pieces, book.coverage.reach)
+    outline.save(outlines / f"{name}.outline")
+    _write(results, _COLUMNS, [row for row in _read(results) if row["outline"] != name])
+    _record(results, claims, check | {"sha256": _digest_of(directory / BOOK, book.log.size), "outline": name} | cost)
+    _record_ballots(root, outline)
+    return outline
+
+
+def _require_english(rules: Rules) -> None:
+    if rules is not Rules.ENGLISH:
+        raise InputError("only proofs under the English rules are published")
+
+
+def _digest_of(path: Path, size: int) -> str:
+    """Of so many bytes at its start."""
+    digest = hashlib.sha256()
+    with path.open("rb") as stream:
+        for done in range(0, size, _HASHED_AT_ONCE):
+            digest.update(stream.read(min(size - done, _HASHED_AT_ONCE)))
+    return digest.hexdigest()
 
 
 def _check_of(path: Path, certificate: AnyCertificate, kept: Path) -> dict[str, str]:
     keys = [TableKey.parse(name) for name in certificate.tables]
     full = max((key.base or key.slice.pieces for key in keys), default=0)
     partial = max((key.slice.pieces for key in keys), default=0)
-    return {
+    size = sum(file.stat().st_size for file in (path.iterdir() if path.is_dir() else [path]))
+    return _check("certificate", certificate.positions, size, full, partial) | {
         "certificate": path.name * (kept / path.name).exists(),
-        "positions": str(certificate.positions),
-        "bytes": str(sum(file.stat().st_size for file in (path.iterdir() if path.is_dir() else [path]))),
         "sha256": hashlib.sha256((path / MANIFEST if path.is_dir() else path).read_bytes()).hexdigest(),
+    }
+
+
+def _check(proof: str, positions: int, size: int, full: int, partial: int) -> dict[str, str]:
+    return {
+        "proof": proof,
+        "positions": str(positions),
+        "bytes": str(size),
         "tables": f"--pieces {full}" + f" --partial {partial}" * (partial > full),
         "checked_by": describe(("dbgen", "solver")).partition(" on ")[0],
     }
 
 
-def _record(path: Path, certificate: AnyCertificate, facts: dict[str, str]) -> None:
+def _record(path: Path, claims: Iterable[Claim], facts: dict[str, str]) -> None:
     """A row for each claim."""
     rows, ballots = {(row["fen"], row["result"]): row for row in _read(path)}, _opening_ballots()
-    for position, result in certificate.claims:
+    for position, result in claims:
         row = rows.setdefault((position.fen, result), {"fen": position.fen, "result": result})
         if ballot := ballots.get(position):
             row |= {"ballot": str(ballot), "moves": " ".join(map(str, ballot.moves))}
@@ -81,8 +133,9 @@ def _record(path: Path, certificate: AnyCertificate, facts: dict[str, str]) -> N
     _write(path, _COLUMNS, rows.values())
 
 
-def _record_ballots(path: Path, outline: Outline) -> None:
+def _record_ballots(root: Path, outline: Outline) -> None:
     """A proof also settles the ballots that lie within it."""
+    path = root / "solver" / "ballots" / "proved.csv"
     results, source = {row["fen"]: Result(row["result"]) for row in _read(path)}, Published([outline], {})
     for position in _opening_ballots():
         before = results.get(position.fen, Result.UNKNOWN)
@@ -108,7 +161,7 @@ def _write(path: Path, columns: Sequence[str], rows: Iterable[dict[str, str]]) -
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("certificates", type=Path, nargs="+", help="each outline takes its file's name")
+    parser.add_argument("proofs", type=Path, nargs="+", help="certificates or campaigns; each outline takes that name")
     parser.add_argument("--db", type=Path, required=True, help="the tables")
     parser.add_argument("--cache", default="2G")
     for name in _COST:
@@ -116,8 +169,9 @@ def main() -> None:
     arguments = parser.parse_args()
     cost = {name: value for name in _COST if (value := getattr(arguments, name))}
     with open_database(arguments.db, cache=arguments.cache) as database:
-        for path in arguments.certificates:
-            print(f"{path}: checked; an outline of {publish(path, database, path.stem, cost).positions:,} positions")
+        for path in arguments.proofs:
+            outline = (publish_book if is_campaign(path) else publish)(path, database, path.stem, cost)
+            print(f"{path}: checked; an outline of {outline.positions:,} positions")
 
 
 if __name__ == "__main__":

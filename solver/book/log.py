@@ -41,9 +41,16 @@ class Log:
         """That have been passed over, because they fail a checksum."""
         self.size = 0
         """Up to the end of the last whole frame."""
+        self._scanned: tuple[int, int] | None = None
+
+    @property
+    def is_unchanged(self) -> bool:
+        """Since the last scan, by its file's size and time."""
+        return self._scanned == self._stamp()
 
     def scan(self) -> list[Frame]:
         """Find the frames that have been added. A last one that is cut short is no damage: its writer was stopped."""
+        self._scanned = self._stamp()
         with self._opened("rb") as stream:
             if self.frames and not _is_same(self.frames[-1], _frame_at(stream, self.frames[-1].start - _HEADER_BYTES)):
                 self.frames, self.size, self.damaged_bytes = [], 0, 0
@@ -91,6 +98,10 @@ class Log:
                     stream.write(_framed(entries[worths_of(entries) >= least]))
         self._memory, self.frames, self.size, self.damaged_bytes = memory, [], 0, 0
         self.scan()
+
+    def _stamp(self) -> tuple[int, int] | None:
+        status = self.path.stat() if self.path and self.path.exists() else None
+        return status and (status.st_size, status.st_mtime_ns)
 
     @contextmanager
     def _opened(self, mode: str) -> Iterator[BinaryIO]:

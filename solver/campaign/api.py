@@ -10,7 +10,7 @@ from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from itertools import product
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from dbgen.errors import InputError, RulesMismatchError
 from dbgen.rules.ruleset import Rules
@@ -31,11 +31,13 @@ from solver.position import Move, Position, PositionLike, as_position
 from solver.proved.explanation import Explanation, Moves, explanation_of, read_line
 from solver.proved.reader import Reader
 from solver.questions import SIDES, describe_remaining, sides_asked
+from solver.result import Result
 from solver.search.limits import require_nodes, require_time
 
 if TYPE_CHECKING:
     from tqdm import tqdm
 
+    from solver.book.book import Book
     from solver.campaign.export import Export
     from solver.campaign.intake import Importer, Intake, OnRefusal
     from solver.campaign.running import Work
@@ -61,6 +63,14 @@ def open_campaign(directory: str | os.PathLike[str], database: "Database | None"
     return Campaign(path, rules, database)
 
 
+class _LastRun(NamedTuple):
+    """A large book takes a minute to read, so the next run with the same memory and disk goes on with it."""
+
+    limits: tuple[int | None, int]
+    shares: SearchShares
+    book: "Book"
+
+
 class Campaign:
     """Made by `open_campaign`. Any number of threads and processes may read it, also while it runs.
 
@@ -71,6 +81,7 @@ class Campaign:
         self._path, self._rules, self._database = path, rules, database
         self._lock: ExitStack | None = None
         self._busy = threading.Lock()
+        self._last_run: _LastRun | None = None
         self._shelf = Shelf(path, database) if database else None
 
     @property
@@ -89,7 +100,8 @@ class Campaign:
     def close(self) -> None:
         if self._lock:
             self._lock.close()
-        self._lock, self._shelf = None, Shelf(self._path, self._database) if self._database else None
+        self._lock = self._last_run = None
+        self._shelf = Shelf(self._path, self._database) if self._database else None
 
     def __enter__(self) -> Self:
         return self
@@ -164,7 +176,8 @@ class Campaign:
         `disk` bounds the book, in later runs too. `scheduler` is a Dask address or client. The rest are as in
         `solver.prove`; `nodes` counts those of this run. Given an `outline`, the search follows its moves, and the
         roots are by default its own, with only the questions that it answers. The questions share the time evenly,
-        unless `cheapest_first` takes them one by one.
+        unless `cheapest_first` takes them one by one. The book stays in memory for the next run, until the campaign is
+        closed.
         """
         from solver.campaign.following import questions_of
         from solver.campaign.order import CheapestFirst, Evenly
@@ -191,8 +204,9 @@ class Campaign:
         size, count = None if memory is None else parse_size(memory), thread_count(threads)
         with self._changing() as state, ExitStack() as stack:
             tops, state.disk = _nodes(state, positions), state.disk if disk is None else parse_size(disk)
-            shares = SearchShares.for_a_campaign(for_search(size), state.disk)
-            prover = stack.enter_context(self._proving(shares, count, max_pieces, progress))
+            last = self._take_last_run((size, state.disk))
+            shares = last.shares if last else SearchShares.for_a_campaign(for_search(size), state.disk)
+            prover = stack.enter_context(self._proving(shares, count, max_pieces, progress, last and last.book))
             load_kernels(database)
             work: Work = LocalWork(prover)
             if scheduler is not None:
@@ -213,6 +227,7 @@ class Campaign:
             run = Run(self._path, state, prover, work)
             run.run(questions, CheapestFirst if cheapest_first else Evenly, tick, outline)
             run.rate(tops[:1] if cheapest_first else tops)
+            self._last_run = _LastRun((size, state.disk), shares, prover.book)
         return report_of(state, CampaignSource(state, None, None), positions[0], ())
 
     def import_certificates(
@@ -256,6 +271,24 @@ class Campaign:
         with self._importing(MERGE, settings, theirs.table_pieces, on_refusal, progress) as importer:
             importer.merge(path, theirs, earlier)
             return importer.summary()
+
+    def check(
+        self,
+        positions: Iterable[PositionLike] | None = None,
+        *,
+        threads: int | None = None,
+        memory: int | str | None = None,
+        progress: bool = False,
+    ) -> dict[Position, Result]:
+        """Check every entry of the book afresh, and return what it proves of these positions, by default the roots.
+
+        Raises CertificateError if the book is false or damaged, lacks a part, or shows less than the campaign says.
+        """
+        from solver.campaign.checking import CheckedBook
+
+        asked = self.roots if positions is None else list(map(as_position, positions))
+        size, self._last_run = None if memory is None else parse_size(memory), None
+        return CheckedBook(self._path, self._tables(), threads, size, progress).results(asked)
 
     def export(
         self,
@@ -301,6 +334,7 @@ class Campaign:
 
         if seconds is not None:
             require_time(seconds)
+        self._last_run = None
         (state, earlier), size = load(self._path), None if memory is None else parse_size(memory)
         return Export((self._path, state, earlier), self._tables(), seconds, size, progress), _start(state, position)
 
@@ -309,14 +343,20 @@ class Campaign:
             raise InputError("this needs tables: give open_campaign a database")
         return self._database
 
+    def _take_last_run(self, limits: tuple[int | None, int]) -> _LastRun | None:
+        """It is given back only by a run that ends well: after a failure, its book may have what no checker passed."""
+        last, self._last_run = self._last_run, None
+        return last if last and last.limits == limits and last.book.log.is_unchanged else None
+
     @contextmanager
     def _proving(
-        self, shares: SearchShares, threads: int, max_pieces: int | None, progress: bool
+        self, shares: SearchShares, threads: int, max_pieces: int | None, progress: bool, book: "Book | None" = None
     ) -> Iterator["Prover"]:
         from solver.book.log import Log
         from solver.search.prover import Prover
 
-        with closing(Prover.on(self._tables(), max_pieces, shares, threads, log := Log(self._path / BOOK))) as prover:
+        log = book.log if book else Log(self._path / BOOK)
+        with closing(Prover.on(self._tables(), max_pieces, shares, threads, book or log)) as prover:
             if log.damaged_bytes:
                 note(progress, f"{log.path} is damaged. What {log.damaged_bytes:,} bytes of it proved is lost.")
                 log.rewrite([0] * len(log.frames))
@@ -330,6 +370,7 @@ class Campaign:
         from solver.campaign.intake import Importer
 
         with self._changing() as state:
+            self._last_run = None
             shares = SearchShares.for_an_export(2 * for_search(None), state.disk)
             with self._proving(shares, thread_count(None), max(state.table_pieces, pieces), progress) as prover:
                 state.table_pieces = max(state.table_pieces, prover.coverage.reach)

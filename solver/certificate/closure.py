@@ -47,7 +47,7 @@ class EntryChecker:
 
     def confirmed(self, claims: np.ndarray, book: Index) -> tuple[np.ndarray, np.ndarray]:
         """Of entries from anywhere that would add to the book: the most that pass together, and the rest."""
-        is_sound = _are_well_formed(claims)
+        is_sound = are_well_formed(claims)
         refused, claims = [claims[~is_sound]], claims[is_sound]
         claims = claims[book.would_change(claims)]
         while not (passed := self.passing(claims, book, Index.of(claims))).all():
@@ -55,7 +55,7 @@ class EntryChecker:
         return claims, np.concatenate(refused)
 
 
-def _are_well_formed(entries: np.ndarray) -> np.ndarray:
+def are_well_formed(entries: np.ndarray) -> np.ndarray:
     own, other, kings, notes = columns_of(entries).T
     return are_positions(own, other, kings) & (notes % WORTHS > 0) & ((notes >> WORTH_BITS) <= MOST_RANK)
 

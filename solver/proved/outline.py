@@ -23,7 +23,7 @@ MOST_ENTRIES = 1 << 22
 
 _SHARE_KEPT = 1 / 64
 # Positions so near a root stay even if they add little to the proof, as they do after a transposition.
-_PLIES_KEPT, _MOST_POSITIONS_A_PLY = 4, 2000
+_PLIES_KEPT, _MOST_POSITIONS_A_PLY, _MOST_ROOTS = 4, 2000, 250
 _CHECKSUM_BYTES, _MOST_BYTES = 32, 20 * MOST_ENTRIES
 _FIRST_LINE = re.compile(rb"crownhead outline ([0-9]{1,9})\n")
 _HEADER = re.compile(rb"rules (\S+)\n((?:root \S+ \S+\n)+)entries ([0-9]{1,9})\n")
@@ -79,8 +79,10 @@ def upper_part(
     """Of a proof's entries: those with most below them, up to this share, and those so many plies from a root."""
     claims, kept, counts = tuple(claims), np.zeros((0, 2), np.int64), np.zeros(WORTHS, np.int64)
     near, least = _pieces_near([claim.position for claim in claims], rules, plies), 0
+    fewest = np.bitwise_count(near.view(np.uint64)).min()
 
     def above(entries: np.ndarray) -> np.ndarray:
+        entries = entries[(worths_of(entries) >= least) | (np.bitwise_count(entries[:, 0].view(np.uint64)) >= fewest)]
         return entries[(worths_of(entries) >= least) | np.isin(entries[:, 0], near)]
 
     def least_for(most: float) -> int:
@@ -101,7 +103,7 @@ def _pieces_near(roots: list[Position], rules: Rules, plies: int) -> np.ndarray:
     """The first words of their entries."""
     found, last = set(roots), set(roots)
     for _ in range(plies):
-        if len(last) <= _MOST_POSITIONS_A_PLY * 2 ** (plies - _PLIES_KEPT):
+        if len(last) <= min(len(roots), _MOST_ROOTS) * _MOST_POSITIONS_A_PLY * 2 ** (plies - _PLIES_KEPT):
             last = {after(position, move) for position in last for move in position.legal_moves(rules)}
             found |= last
     return np.array([in_movers_frame(position)[:2] for position in found], np.uint32).view(np.int64).reshape(-1)

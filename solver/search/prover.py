@@ -45,7 +45,10 @@ class Question(NamedTuple):
 
 
 class Prover:
-    """Its book is in memory, unless it is given the `log` of a campaign. Close it to end its threads."""
+    """Its book is in memory, unless it is given the `log` of a campaign. Close it to end its threads.
+
+    In place of a log it takes the book of an earlier prover with the same shares.
+    """
 
     def __init__(
         self,
@@ -53,18 +56,23 @@ class Prover:
         coverage: Coverage,
         shares: SearchShares,
         threads: int,
-        log: Log | None = None,
+        log: Log | Book | None = None,
         costs: Network | None = None,
     ) -> None:
         self.blocks, self.coverage, self.shares = blocks, coverage, shares
         self.graph = by_reference(Graph.new(shares.graph))
-        self.book = Book(log or Log(), shares.book, shares.log, self.graph.capacity)
+        self.book = log if isinstance(log, Book) else Book(log or Log(), shares.book, shares.log, self.graph.capacity)
         self.threads = Threads(blocks, coverage, self.book.open, costs or _cost_network(), threads)
         self.checker = EntryChecker(blocks, coverage, threads)
 
     @classmethod
     def on(
-        cls, database: Database, max_pieces: int | None, shares: SearchShares, threads: int, log: Log | None = None
+        cls,
+        database: Database,
+        max_pieces: int | None,
+        shares: SearchShares,
+        threads: int,
+        log: Log | Book | None = None,
     ) -> Self:
         return cls(blocks_of(database), Coverage.of(blocks_of(database), max_pieces), shares, threads, log)
 

@@ -206,3 +206,25 @@ def test_the_hardest_lines_end_in_the_dearest_open_leaves(db, tmp_path):
     for line in lines:
         leaf = campaign.report(ROOTS[1], " ".join(line["moves"])).as_json()
         assert leaf["fen"] == line["fen"] and leaf["questions"]["black"]["proved"] is None
+
+
+def test_the_next_run_does_not_read_the_book_again_unless_it_may_differ(db, tmp_path, monkeypatch):
+    reads, read = [], log.Log.read
+    monkeypatch.setattr(log.Log, "read", lambda *given: reads.append(1) or read(*given))
+
+    def reads_it(**options):
+        reads.clear()
+        campaign.run(nodes=3000, max_pieces=4, **ONE_THREAD | options)
+        return bool(reads)
+
+    with solver.open_campaign(tmp_path, db) as campaign:
+        campaign.add(EIGHT)
+        campaign.run(nodes=100_000, max_pieces=4, **ONE_THREAD)
+        assert not reads_it() and reads_it(memory="20M") and not reads_it(memory="20M") and reads_it()
+        with (tmp_path / "book").open("ab") as stream:
+            stream.write(b"cut short")
+        assert reads_it() and not reads_it()
+        with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+            watch_turns(patch.setattr, lambda _: 1 / 0)
+            reads_it()
+        assert reads_it()

@@ -17,8 +17,10 @@ if TYPE_CHECKING:
 
 
 def register(commands: Commands) -> None:
-    check = add_command(commands, "check", _check, "Check a certificate, and print what it proves.")
-    check.add_argument("certificate", type=Path, metavar="PATH", help="a file, or the directory of one in parts")
+    check = add_command(commands, "check", _check, "Check a certificate or a campaign, and print what it proves.")
+    check.add_argument(
+        "certificate", type=Path, metavar="PATH", help="a file, or a directory of parts or of a campaign"
+    )
     check.add_argument(
         "--after", type=Path, nargs="+", default=[], metavar="PATH", help="what it rests on, if that is not beside it"
     )
@@ -34,12 +36,15 @@ def register(commands: Commands) -> None:
 
 
 def _check(arguments: Namespace) -> int:
+    from solver.campaign.store import is_campaign
     from solver.certificate.file import Certificate, Code, body_of
     from solver.certificate.manifest import open_certificate, require_position
     from solver.certificate.walk import bytes_needed
     from solver.memory import for_checking
 
     position = None if arguments.fen is None else Position.from_fen(arguments.fen)
+    if is_campaign(arguments.certificate):
+        return _check_campaign(arguments, position)
     if arguments.part is not None and arguments.scheduler:
         raise InputError("--part checks on this machine: leave out --scheduler")
     certificate = open_certificate(arguments.certificate)
@@ -69,6 +74,29 @@ def _check(arguments: Namespace) -> int:
         )
     else:
         print(_summary("Proved", certificate))
+    return ANSWERED
+
+
+def _check_campaign(arguments: Namespace, position: Position | None) -> int:
+    from solver.memory import for_checking_a_book
+
+    if arguments.show or arguments.part is not None or arguments.after or arguments.scheduler:
+        raise InputError("--show, --part, --after and --scheduler are for certificates, and this is a campaign")
+    rules, (cache, memory) = solver.open_campaign(arguments.certificate).rules, for_checking_a_book(arguments.memory)
+    with solver.open_database(arguments.db, rules=arguments.rules or rules, cache=cache) as database:
+        campaign = solver.open_campaign(arguments.certificate, database)
+        asked = None if position is None else [position]
+        results = campaign.check(asked, threads=arguments.threads, memory=memory, progress=True)
+    proved = {root: result for root, result in results.items() if result is not solver.Result.UNKNOWN}
+    if position and not proved:
+        raise solver.CertificateError(f"the book passes, but proves nothing about {position}")
+    if arguments.json:
+        print(
+            json.dumps({"roots": [{"fen": root.fen, "result": each} for root, each in results.items()], "rules": rules})
+        )
+    else:
+        lines = [f"Proved: {root}  {describe(root, result)}" for root, result in proved.items()]
+        print("\n".join([*lines, f"Every entry of the book passes, under the {rules} rules."]))
     return ANSWERED
 
 

@@ -1,0 +1,157 @@
+"""A book is a proof of its own: it passes only if it is true and whole, and only then is it published."""
+
+import csv
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import solver
+from solver import CertificateError, publishing
+from solver.book.entries import columns_of, entries_from, ranks_of
+from solver.book.log import Log
+from solver.certificate.closure import EntryChecker
+from solver.position import from_movers_frame, in_movers_frame
+from tests.campaigns.support import DRAW, EIGHT, HENNIGAN, LOSS, WIN, run
+
+ROOT, ROOTS = Path(__file__).parents[2], [WIN, DRAW, LOSS, HENNIGAN]
+
+
+@pytest.fixture(scope="module")
+def settled(db, tmp_path_factory):
+    run(directory := tmp_path_factory.mktemp("settled"), db, ROOTS, max_pieces=4)
+    return directory
+
+
+@pytest.fixture
+def directory(settled, tmp_path):
+    return shutil.copytree(settled, tmp_path / "campaign")
+
+
+def _check(directory, db, *positions, **options):
+    return solver.open_campaign(directory, db).check(positions or None, **{"memory": "64M"} | options)
+
+
+def _entries(directory):
+    log = Log(directory / "book")
+    return np.concatenate([log.read(frame) for frame in log.scan()])
+
+
+def _replace(directory, entries):
+    (directory / "book").unlink()
+    Log(directory / "book").append(entries)
+
+
+def _add_false_hold(directory, db):
+    won = solver.Position.from_fen("B:W29,30:B9,10,11,12")
+    assert db.probe(won) == "win"
+    (log := Log(directory / "book")).scan()
+    log.append(entries_from([(*in_movers_frame(won), 5)]))
+
+
+@pytest.mark.parametrize(("threads", "memory"), [(1, "1M"), (2, "1G")])
+def test_it_gives_the_values_of_larger_tables(settled, db, threads, memory):
+    assert _check(settled, db, threads=threads, memory=memory) == {root: db.probe(root) for root in ROOTS}
+    assert _check(settled, db, EIGHT) == {EIGHT: "unknown"}
+
+
+def test_an_entry_that_is_turned_into_its_opposite_is_refused(directory, db):
+    entries, generator = _entries(directory), np.random.default_rng(3)
+    for kind in (ranks_of(entries) > 0, ranks_of(entries) == 0):
+        for index in generator.choice(np.flatnonzero(kind), 5):
+            changed = entries.copy()
+            columns_of(changed)[index, 3] = 5 if ranks_of(entries)[index] else 5 + 16 * 1000
+            _replace(directory, changed)
+            with pytest.raises(CertificateError, match="does not follow"):
+                _check(directory, db)
+
+
+def test_whatever_passes_without_some_entries_is_still_true(directory, db):
+    entries, generator, refusals = _entries(directory), np.random.default_rng(4), 0
+    for _ in range(10):
+        _replace(directory, np.delete(entries, generator.choice(len(entries), 2), axis=0))
+        try:
+            assert _check(directory, db) == {root: db.probe(root) for root in ROOTS}
+        except CertificateError:
+            refusals += 1
+    assert refusals > 2
+
+
+def test_a_win_may_not_go_round_in_circles(directory, db):
+    entries = _entries(directory)
+    columns_of(entries)[ranks_of(entries) > 0, 3] = 5 + 16 * 7
+    assert all(
+        db.probe(from_movers_frame(tuple(masks), True)) == "win"
+        for masks in columns_of(entries[ranks_of(entries) > 0])[:50, :3].tolist()
+    )
+    _replace(directory, entries)
+    with pytest.raises(CertificateError, match="does not follow"):
+        _check(directory, db)
+
+
+@pytest.mark.parametrize("row", [(1, 1, 0, 5), (0, 0, 0, 5), (1, 1 << 20, 2, 5), (1, 1 << 20, 0, 16)])
+def test_what_is_no_entry_is_refused(directory, db, row):
+    _replace(directory, np.concatenate([_entries(directory), entries_from([row])]))
+    with pytest.raises(CertificateError, match="no position"):
+        _check(directory, db)
+
+
+def test_a_book_that_is_damaged_or_gone_proves_nothing(directory, db):
+    content = bytearray((directory / "book").read_bytes())
+    content[-5] ^= 1
+    (directory / "book").write_bytes(content)
+    with pytest.raises(CertificateError, match="damaged"):
+        _check(directory, db)
+    (directory / "book").unlink()
+    with pytest.raises(CertificateError, match="as the campaign says"):
+        _check(directory, db)
+
+
+def test_the_command(directory, db, cli, tables, tmp_path, monkeypatch):
+    monkeypatch.setenv("CROWNHEAD_DB", str(tables))
+    facts = json.loads(cli("check", directory, "--json").out)
+    assert facts["roots"] == [{"fen": root.fen, "result": db.probe(root)} for root in ROOTS]
+    assert cli("check", directory, "--fen", WIN.fen, "--memory", "1G").out.count("Proved: ") == 1
+    assert cli("check", directory, "--fen", EIGHT.fen).status == 1
+    assert (
+        cli("check", directory, "--show").status == cli("check", directory, "--rules", "crown-and-continue").status == 2
+    )
+    assert cli("check", directory, "--db", tmp_path / "none").status == 3
+    assert cli("check", Path(__file__).with_name("version3") / "campaign").status == 2
+    _add_false_hold(directory, db)
+    assert (outcome := cli("check", directory)).status == 1 and "Proved" not in outcome.out
+
+
+def test_a_book_is_published_as_it_grows(db, tmp_path, monkeypatch):
+    run(directory := tmp_path / "campaign", db, ROOTS[:-1], max_pieces=4)
+    for name in ("data/opening_results.csv", "solver/ballots/proved.csv"):
+        (tmp_path / name).parent.mkdir(parents=True)
+        (tmp_path / name).write_text((ROOT / name).read_text().partition("\n")[0] + "\n")
+    (tmp_path / "solver" / "proved" / "outlines").mkdir(parents=True)
+    later, checked, passing = ROOTS[-1], [], EntryChecker.passing
+    monkeypatch.setattr(publishing, "_opening_ballots", lambda: dict.fromkeys(ROOTS))
+    monkeypatch.setattr(EntryChecker, "passing", lambda *given: checked.append(len(given[1])) or passing(*given))
+
+    def publish(campaign=directory):
+        checked.clear()
+        outline = publishing.publish_book(campaign, db, "deck", {}, tmp_path)
+        rows = list(csv.DictReader((tmp_path / "data" / "opening_results.csv").read_text().splitlines()))
+        assert [(row["fen"], row["result"]) for row in rows] == [
+            (root.fen, db.probe(root)) for root, _ in outline.claims
+        ]
+        assert {(row["proof"], row["tables"]) for row in rows} == {("book", "--pieces 4")}
+        return len(rows), sum(checked)
+
+    assert publish() == (3, before := len(_entries(directory)))
+    run(directory, db, [later], max_pieces=4)
+    assert publish() == (4, len(_entries(directory)) - before) != (4, 0)
+    _replace(directory, _entries(directory))
+    assert publish() == (4, len(_entries(directory)))
+    run(tmp_path / "lesser", db, [later], max_pieces=4)
+    with pytest.raises(solver.InputError, match="another name"):
+        publish(tmp_path / "lesser")
+    _add_false_hold(directory, db)
+    with pytest.raises(CertificateError):
+        publish()
