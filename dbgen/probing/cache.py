@@ -6,7 +6,7 @@ halves with the words of both planes in turn. A search wants one plane, and a va
 The *directory* is direct-mapped by key. An entry is `(tag << 32) | (buffer << 3) | code`: the values in the block's
 code are often answer enough, and buffer 0 means that the key's bits are not in the cache. Buffers are reused in turn.
 A buffer's *stamp* is `(key << 20) | generation`, or BUSY while it is written; a reader trusts what it read only if the
-stamp named its key and was the same before and after.
+stamp named its key and was the same before and after. A buffer that is claimed for sketches stays BUSY.
 """
 
 from typing import NamedTuple
@@ -25,7 +25,7 @@ from dbgen.kernel.shared import (
     prefetch_runs,
 )
 from dbgen.kernel.simd.blocks import BLOCK_RUNS
-from dbgen.kernel.spans import Span
+from dbgen.kernel.spans import SLACK, Span
 
 ABSENT = -1
 KEYS, FIRST_HALF, HALF_RUNS = 4, 2, BLOCK_RUNS // 2
@@ -35,6 +35,8 @@ _MOST_BUFFERS = (1 << (32 - _CODE_BITS)) - 1
 _BUSY = -1
 # The directory has an entry for at most so many bytes of the cache.
 _BYTES_AN_ENTRY = 64
+# `lists` has so many doublings fewer. The place of a sketch must fit 32 bits.
+_FEWER_LISTS, _MOST_CLAIMED = 4, (1 << 33) // BLOCK_RUNS - 1
 
 
 class Cache(NamedTuple):
@@ -43,15 +45,20 @@ class Cache(NamedTuple):
     stamps: Span
     buffers: Span  # numbered from 1
     buffer_count: int
-    next_buffer: Span
+    turns: Span  # how many buffers have been taken, and how many claimed
+    words: Span  # those of `buffers`
+    lists: Span
+    list_bits: int
 
     @classmethod
     def new(cls, size: int) -> "Cache":
         """Of at most `size` bytes. Only what it touches is resident."""
         bits = (size // _BYTES_AN_ENTRY).bit_length() - 1
-        count = min((size - (8 << bits)) // (4 * BLOCK_RUNS + 8) - 1, _MOST_BUFFERS)
+        list_bits = bits - _FEWER_LISTS
+        count = min((size - (8 << bits) - (8 << list_bits)) // (4 * BLOCK_RUNS + 8) - 1, _MOST_BUFFERS)
         buffers = Span.zeros((count + 1) * BLOCK_RUNS, np.uint32)
-        return cls(Span.zeros(1 << bits), bits, Span.zeros(count + 1), buffers, count, Span.zeros(1))
+        sketches = Span(buffers.array.view(np.int64), SLACK), Span.zeros(1 << list_bits), list_bits
+        return cls(Span.zeros(1 << bits), bits, Span.zeros(count + 1), buffers, count, Span.zeros(2), *sketches)
 
 
 @inline
@@ -118,11 +125,23 @@ def warm_bits(cache: Cache, key: int, run: int) -> None:
 def take_buffer(cache: Cache) -> tuple[int, int]:
     """The oldest buffer, and its new generation. The caller fills its runs, and then publishes it."""
     while True:
-        generation, buffer = divmod(atomic_add(cache.next_buffer, 1), cache.buffer_count)
+        generation, buffer = divmod(atomic_add(cache.turns, 1), cache.buffer_count)
         if atomic_swap(cache.stamps + buffer + 1, _BUSY) != _BUSY:
             # A reader that sees any of the new bits must then see that the stamp has changed.
             begin_stores()
             return buffer + 1, generation & ((1 << _GENERATION_BITS) - 1)
+
+
+@inline
+def claim_buffer(cache: Cache) -> int:
+    """For good, from the last towards those that are taken first; or 0 once three quarters are gone."""
+    last = min(cache.buffer_count, _MOST_CLAIMED)
+    while 4 * atomic_load(cache.turns + 1) < 3 * last:
+        claimed = atomic_add(cache.turns + 1, 1)
+        if 4 * claimed < 3 * last and atomic_swap(cache.stamps + (last - claimed), _BUSY) != _BUSY:
+            begin_stores()
+            return last - claimed
+    return 0
 
 
 @inline

@@ -26,6 +26,17 @@ from dbgen.probing.cache import (
     take_buffer,
     warm_bits,
 )
+from dbgen.probing.sketches import (
+    ALL_ALIKE,
+    NOWHERE,
+    Room,
+    list_for,
+    listed,
+    publish_list,
+    reserve_list,
+    sketch,
+    sketched_bit,
+)
 from dbgen.rules.board import MAX_PER_SIDE
 from dbgen.rules.moves import MOVE_LIST_WORDS, captures, must_capture, successor
 from dbgen.store.blocks import (
@@ -39,7 +50,7 @@ from dbgen.store.blocks import (
     read_planes,
     refuse_code,
 )
-from dbgen.store.decoder import only_plane
+from dbgen.store.decoder import MOST_LINES, only_plane
 from dbgen.store.geometry import STRIP_BITS, strip_of
 from dbgen.store.layout import ALL_VALUES, HAS_DRAW, HAS_LOSS, HAS_WIN, PAGE_BLOCKS
 
@@ -76,6 +87,7 @@ class Listing(Record):
 
     first_block: int
     row_strips: int
+    first_page: int  # 0 unless its planes are sketched
     file: int  # 0 until its header has been checked
 
 
@@ -109,6 +121,7 @@ class Lookup(NamedTuple):
     source: Source
     move_lists: Span
     stack: Level
+    room: Room
 
 
 @inline
@@ -152,7 +165,7 @@ def stored_hold(lookup: Lookup, table: int, position: tuple[int, int, int], for_
     """
     block, cell = locate(lookup, table, *position)
     plane = LOST_PLANE if for_mover else NOT_WON_PLANE
-    bit = cell_answer(lookup, table, block, cell, plane)
+    bit = plane_bit(lookup, table, block, cell, plane)
     return bit if bit > 1 else bit ^ for_mover
 
 
@@ -211,6 +224,22 @@ def cell_answer(lookup: Lookup, table: int, block: int, cell: int, planes: int) 
 
 
 @inline
+def plane_bit(lookup: Lookup, table: int, block: int, cell: int, plane: int) -> int:
+    """As `cell_answer` for one plane, but a large table's is kept as a sketch."""
+    listing, found = lookup.listings + table, ABSENT
+    if listing.first_page:
+        number = block - listing.first_block
+        found = sketched_bit(lookup.cache, _page_key(listing, number, plane), number % PAGE_BLOCKS, cell)
+    found = cached_answer(lookup.cache, block, cell, plane) if found == ABSENT else found
+    return found if found != UNCACHED or lookup.mailbox.cached_only else _read_bit(lookup, table, block, cell, plane)
+
+
+@inline
+def _page_key(listing: Listing, number: int, plane: int) -> int:
+    return 2 * (listing.first_page + number // PAGE_BLOCKS) + (plane == NOT_WON_PLANE)
+
+
+@inline
 def _file_of(lookup: Lookup, table: int) -> int:
     """Or 0 if it cannot be used."""
     listing, mailbox = lookup.listings + table, lookup.mailbox
@@ -224,18 +253,29 @@ def _file_of(lookup: Lookup, table: int) -> int:
     return mailbox.file
 
 
+@inline
+def _fetch_code(lookup: Lookup, table: int, number: int) -> int:
+    """Or FAULT. Its page is then in `lookup.source`."""
+    lookup.mailbox.misses += 1
+    file = _file_of(lookup, table)
+    lookup.mailbox.last_table = table if file else 0
+    code = read_code(lookup.source, file, number) if file else FAULT
+    if code == 0:
+        refuse_code(lookup.source)
+    return code if code > 0 else FAULT
+
+
 @routine
 def fetch_block(lookup: Lookup, table: int, block: int, planes: int) -> int:
     """The block's code, or FAULT. Unless that `settles` the planes, they are then in `lookup.source`."""
+    code = _fetch_code(lookup, table, block - (lookup.listings + table).first_block)
+    return FAULT if code == FAULT else _fetch_planes(lookup, table, block, code, planes)
+
+
+@inline
+def _fetch_planes(lookup: Lookup, table: int, block: int, code: int, planes: int) -> int:
     cache, source, listing = lookup.cache, lookup.source, lookup.listings + table
-    lookup.mailbox.misses += 1
-    file, number = _file_of(lookup, table), block - listing.first_block
-    lookup.mailbox.last_table = table if file else 0
-    code = read_code(source, file, number) if file else FAULT
-    if code == 0:
-        refuse_code(source)
-    if code <= 0:
-        return FAULT
+    number = block - listing.first_block
     # The first visit to a page keeps all its codes, and brings its payloads into the system's cache.
     is_new_page = not cached_code(cache, block)
     for index in range(PAGE_BLOCKS if is_new_page else 0):
@@ -297,6 +337,46 @@ def _read_answer(lookup: Lookup, table: int, block: int, cell: int, planes: int)
     if not settles(code, planes):
         keep_block(lookup.cache, lookup.source, block, code, planes)
     return fetched_answer(lookup.source, code, cell, planes)
+
+
+@routine
+def _read_bit(lookup: Lookup, table: int, block: int, cell: int, plane: int) -> int:
+    cache, source, listing = lookup.cache, lookup.source, lookup.listings + table
+    number, place = block - listing.first_block, NOWHERE
+    code, key = _fetch_code(lookup, table, number), _page_key(listing, number, plane)
+    if code == FAULT:
+        return FAILED
+    known = list_for(cache, key) if listing.first_page else NOWHERE
+    places = _list_page(lookup, key, plane) if listing.first_page and known == NOWHERE else known
+    if places == NOWHERE:
+        code = _fetch_planes(lookup, table, block, code, plane)
+    elif not settles(code, plane):
+        code = read_planes(source, number, listing.row_strips, plane, known == NOWHERE)
+    if code == FAULT:
+        return FAILED
+    if places != NOWHERE and not settles(code, plane):
+        decoder, lines = source.decoder, source.cursor.runs // VECTOR_RUNS
+        references = decoder.references + MOST_LINES * (code == ALL_VALUES and plane == LOST_PLANE)
+        place = sketch(cache, lookup.room, _first_plane(source, code, plane), lines, references, decoder.numbers)
+    if place != NOWHERE:
+        listed(cache, places)[number % PAGE_BLOCKS] = place
+    elif not settles(code, plane):
+        keep_code(cache, block, code)
+        keep_block(cache, source, block, code, plane)
+    return fetched_answer(source, code, cell, plane)
+
+
+@inline
+def _list_page(lookup: Lookup, key: int, plane: int) -> int:
+    """A list for the page in hand, with what its codes say; or NOWHERE."""
+    places = reserve_list(lookup.cache, lookup.room, key)
+    if places != NOWHERE:
+        for index in range(PAGE_BLOCKS):
+            code = code_on_page(lookup.source, index)
+            is_settled = code != 0 and settles(code, plane)
+            listed(lookup.cache, places)[index] = ALL_ALIKE + _SHARED[code, plane] if is_settled else NOWHERE
+        publish_list(lookup.cache, key, places)
+    return places
 
 
 @routine

@@ -19,14 +19,17 @@ from dbgen.kernel.spans import Span
 from dbgen.kernel.tuples import Tuples
 from dbgen.probing.cache import Cache
 from dbgen.probing.lookup import ID_BASE, MAX_CAPTURES_IN_A_ROW, MOST_TABLES, SLICE_IDS, Level, Listing, Lookup, Mailbox
+from dbgen.probing.sketches import Room
 from dbgen.rules.board import MAX_PER_SIDE
 from dbgen.rules.moves import MOVE_LIST_WORDS
 from dbgen.store.blocks import BlockReader, describe_file
 from dbgen.store.directory import TableDirectory
-from dbgen.store.layout import table_path
+from dbgen.store.layout import page_count, table_path
 from dbgen.store.table import Table
 
 MIN_CACHE_BYTES = 1 << 17
+# The planes of smaller full tables are dense and often met again, so they are best kept decoded.
+_LEAST_SKETCHED_PIECES = 7
 ID_SHAPE = (ID_BASE,) * 4
 # The coarsest step of a file system's times. Within it, a second change may leave a directory's time as it was.
 _TIME_STEP_SECONDS = 2.0
@@ -50,7 +53,7 @@ class BlockCache:
         self._paths: dict[int, str] = {}
         self._keys: dict[int, TableKey] = {}
         self._opened: dict[int, tuple[Table, Span]] = {}
-        self._next_block = 1
+        self._next_block = self._next_page = 1
         self._scanning = threading.Lock()
         self._threads = threading.local()
         self.idle_readers: list[Reader] = []
@@ -73,6 +76,8 @@ class BlockCache:
                 listing = self.listings + number
                 listing.first_block, listing.row_strips = self._next_block, key.slice.other.strips
                 self._next_block += key.slice.blocks
+                if key.base or key.slice.pieces >= _LEAST_SKETCHED_PIECES:
+                    listing.first_page, self._next_page = self._next_page, self._next_page + page_count(key.slice)
                 self._keys[number] = key
             self.numbers = self.numbers | numbers
             if full := [key for key in new if not key.base]:
@@ -173,6 +178,7 @@ class Reader:
             self._block_reader.source,
             Span.zeros(MAX_CAPTURES_IN_A_ROW * MOVE_LIST_WORDS),
             Level.zeros(MAX_CAPTURES_IN_A_ROW),
+            Room.zeros(),
         )
 
     @cached_property

@@ -19,9 +19,9 @@ from dbgen.reading import (
     NOT_WON_PLANE,
     BlockCache,
     Lookup,
-    cell_answer,
     cell_position,
     locate,
+    plane_bit,
     slice_id,
 )
 from dbgen.rules.ruleset import Rules
@@ -104,7 +104,7 @@ def verdict_on(lookup: Lookup, leaf: int) -> int:
     """1 if it is true and 0 if it is not; or FAILED or UNCACHED."""
     table, plane = leaf >> _TABLE_SHIFT, NOT_WON_PLANE if leaf & 2 else LOST_PLANE
     block = (lookup.listings + table).first_block + ((leaf >> _BLOCK_SHIFT) & _BLOCKS)
-    bit = cell_answer(lookup, table, block, (leaf >> 2) & _CELLS, plane)
+    bit = plane_bit(lookup, table, block, (leaf >> 2) & _CELLS, plane)
     return bit if bit > 1 else int(bit == (leaf & 1))
 
 
