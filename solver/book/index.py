@@ -151,6 +151,9 @@ def warm_all(index: Index, hashes: Span, count: int) -> None:
     """A prefetch holds up the processor until its page is found, so they overlap only if little lies between them."""
     for number in range(count):
         warm(index, hashes[number])
+    for number in range(count):
+        home = _home(index, max(hashes[number], 0))
+        prefetch(home + _BUCKET_WORDS * (as_bytes(home)[_COUNT_BYTE] == index.shape.slots))
 
 
 @inline

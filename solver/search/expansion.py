@@ -3,9 +3,9 @@
 from dbgen.kernel.jit import inline, routine
 from dbgen.kernel.shared import begin_stores, prefetch
 from dbgen.kernel.spans import Span
-from dbgen.rules.moves import must_capture, quiet_moves, successor, successors
-from solver.book.entries import Masks, is_hold, note_of
-from solver.book.index import hash_of, note_for, warm
+from dbgen.rules.moves import MAX_MOVES, must_capture, quiet_moves, successor, successors
+from solver.book.entries import is_hold, note_of
+from solver.book.index import hash_of, note_for, warm_all
 from solver.book.writing import write
 from solver.search.graph import (
     LINK,
@@ -22,7 +22,7 @@ from solver.search.graph import (
 )
 from solver.search.leaves import Oracle, known_numbers, leaf_numbers, numbers_of_note
 from solver.search.numbers import HELD, LOOKUP_FAILED, UNKNOWN, looks_won, one_ply_earlier, succeeds
-from solver.search.searcher import Searcher
+from solver.search.searcher import MOST_REPLIES, Searcher
 
 # Outcomes, beside LOOKUP_FAILED.
 EXPANDED, NO_ROOM = 1, 0
@@ -44,33 +44,33 @@ def settle(oracle: Oracle, node: Node, numbers: int) -> None:
 def expand(searcher: Searcher, graph: Graph, node: Node) -> int:
     """Settle it, or give it its edges."""
     oracle, moves, defending = searcher.oracle, searcher.moves, is_defending(node)
+    count = successors(node.own, node.other, node.kings, oracle.lookup.crowned_continues, moves)
+    _warm(searcher, graph, node, count)
     known = known_numbers(oracle, position_of(node), defending)
     if known == LOOKUP_FAILED:
         return known
     if known != UNKNOWN:
         node.numbers = known
         return EXPANDED
-    count = successors(node.own, node.other, node.kings, oracle.lookup.crowned_continues, moves)
     searcher.counters.positions += count
-    for number in range(count):
-        key = (searcher.children + number).key = key_of(successor(moves, number), not defending)
-        prefetch(graph.places + home_of(graph, key))
-    if defending and _has_booked_move(searcher, moves, count):
+    if defending and _has_booked_move(oracle, moves, count, searcher.hashes):
         node.numbers = HELD
         return EXPANDED
+    for number in range(count):
+        child = searcher.children + number
+        index = find_node(graph, child.key, successor(moves, number), not defending)
+        child.edge = LINK + index if index != NO_NODE else UNKNOWN
     is_eager, open_count = not (defending or looks_won(node.numbers)), 0
     # Moves that force a capture come first: they are the likeliest to settle the node, and spare the rest.
     for forcing in (True, False):
+        if is_eager and not forcing:
+            oracle.lookup.mailbox.cached_only = oracle.may_hurry
+            _answer_at_once(searcher, count)
+            oracle.lookup.mailbox.cached_only = False
         for number in range(count):
             child, position = searcher.children + number, successor(moves, number)
             if must_capture(*position) != forcing:
                 continue
-            index = find_node(graph, child.key, position, not defending)
-            child.edge = LINK + index if index != NO_NODE else UNKNOWN
-            if child.edge == UNKNOWN and is_eager and not forcing:
-                oracle.lookup.mailbox.cached_only = oracle.may_hurry
-                child.edge = _answer_at_once(searcher, position)
-                oracle.lookup.mailbox.cached_only = False
             if child.edge == UNKNOWN:
                 child.edge = leaf_numbers(oracle, position, not defending, True)
             if child.edge == LOOKUP_FAILED:
@@ -95,28 +95,63 @@ def expand(searcher: Searcher, graph: Graph, node: Node) -> int:
 
 
 @inline
-def _has_booked_move(searcher: Searcher, moves: Span, count: int) -> bool:
-    """Of the defender's."""
-    index, hashes = searcher.oracle.book.known, searcher.hashes
+def _warm(searcher: Searcher, graph: Graph, node: Node, count: int) -> None:
+    """Sets the children's keys, and the hashes of those that the book may have: they, or else the node itself."""
+    defending, hashes = is_defending(node), searcher.hashes
+    for number in range(count):
+        (searcher.children + number).key = key_of(successor(searcher.moves, number), not defending)
+    if defending:
+        _hash_all(searcher.moves, count, hashes)
+    else:
+        hashes[0] = hash_of(position_of(node))
+    for number in range(count):
+        prefetch(graph.places + home_of(graph, (searcher.children + number).key))
+    warm_all(searcher.oracle.book.known, hashes, count if defending else 1)
+
+
+@inline
+def _hash_all(moves: Span, count: int, hashes: Span) -> None:
     for number in range(count):
         hashes[number] = hash_of(successor(moves, number))
-        warm(index, hashes[number])
-    while count and not is_hold(note_for(index, successor(moves, count - 1), hashes[count - 1])):
+
+
+@inline
+def _has_booked_move(oracle: Oracle, moves: Span, count: int, hashes: Span) -> bool:
+    """Of the defender's."""
+    while count and not is_hold(note_for(oracle.book.known, successor(moves, count - 1), hashes[count - 1])):
         count -= 1
     return count > 0
 
 
 @inline
-def _answer_at_once(searcher: Searcher, position: Masks) -> int:
-    """The defender is to move, with no capture. Most such positions hold by a move into the book or the tables."""
-    oracle, replies = searcher.oracle, searcher.replies
-    known = known_numbers(oracle, position, True)
-    if known != UNKNOWN:
-        return known
-    count = quiet_moves(position[0], position[1], position[2], replies)
-    searcher.counters.positions += count
-    if _has_booked_move(searcher, replies, count):
-        return HELD
+def _answer_at_once(searcher: Searcher, count: int) -> None:
+    """Most of the attacker's quiet moves are met by one into the book or the tables. All are looked up together."""
+    oracle, replies, hashes, end = searcher.oracle, searcher.replies, searcher.hashes, 0
+    for number in range(count):
+        child, position = searcher.children + number, successor(searcher.moves, number)
+        child.replies = 0
+        if child.edge == UNKNOWN and not must_capture(*position):
+            child.edge = known_numbers(oracle, position, True)
+            if child.edge == UNKNOWN and end + MAX_MOVES <= MOST_REPLIES:
+                child.replies = quiet_moves(position[0], position[1], position[2], replies + 3 * end)
+                end += child.replies
+    searcher.counters.positions += end
+    _hash_all(replies, end, hashes)
+    warm_all(oracle.book.known, hashes, end)
+    for number in range(count):
+        child = searcher.children + number
+        if child.replies:
+            child.edge = (
+                HELD
+                if _has_booked_move(oracle, replies, child.replies, hashes)
+                else _force(oracle, replies, child.replies)
+            )
+            replies, hashes = replies + 3 * child.replies, hashes + child.replies
+
+
+@inline
+def _force(oracle: Oracle, replies: Span, count: int) -> int:
+    """HELD if one of these forces captures that end in the book or the tables. Else a status."""
     for number in range(count):
         if must_capture(*successor(replies, number)):
             numbers = leaf_numbers(oracle, successor(replies, number), False, False)

@@ -8,6 +8,8 @@ from dbgen.rules.moves import MAX_MOVES, MOVE_LIST_WORDS
 from solver.search.leaves import Oracle
 
 MAX_DEPTH = 4096
+# To all the moves of one position. Those that do not fit are searched as usual.
+MOST_REPLIES = 4 * MAX_MOVES
 NO_LIMIT = 1 << 62
 
 
@@ -22,6 +24,7 @@ class Child(Record):
 
     key: int
     edge: int
+    replies: int  # that have been listed
 
 
 class Step(Record):
@@ -46,5 +49,5 @@ class Searcher(NamedTuple):
     def new(cls, oracle: Oracle, pause: Span) -> "Searcher":
         counters = Counters.zeros()
         counters.most_positions = NO_LIMIT
-        lists = Span.zeros(MOVE_LIST_WORDS), Span.zeros(MOVE_LIST_WORDS), Span.zeros(MAX_MOVES)
+        lists = Span.zeros(MOVE_LIST_WORDS), Span.zeros(3 * MOST_REPLIES), Span.zeros(MOST_REPLIES)
         return cls(oracle, counters, pause, *lists, Child.zeros(MAX_MOVES), Step.zeros(MAX_DEPTH))
