@@ -1,7 +1,7 @@
 """What the deck costs: `python -m benchmarks.deck [CAMPAIGN TABLES QUESTIONS]`.
 
 Each line of the file of questions has a ballot, a side and a time, such as `three-move:33 black 10m`. It searches for
-each of those holds in turn, and adds a row to `solver/ballots/costs.csv`. Given no arguments, it writes the table and
+each of those holds in turn, and adds a row to `solver/ballots/costs.csv`. Given no arguments, it writes the tables and
 the chart of `docs/deck.md` from those rows and the published proofs.
 """
 
@@ -17,6 +17,7 @@ from solver.ballots.decks import proof_entries
 
 _ROOT = Path(__file__).parents[1]
 _COSTS, PAGE, _CHART = _ROOT / "solver/ballots/costs.csv", _ROOT / "docs/deck.md", _ROOT / "docs/deck-costs.svg"
+_SUMMARY = "| Deck | Playable | Proved draws | Only one side's hold |\n|---|---|---|---|\n"
 _HEADING = "| Ballot | Moves | Status | Proved | Line | Entries |\n|---|---|---|---|---|---|\n"
 _PLIES_SHOWN = 4
 _COLOURS = {"black": "#222222", "white": "#d9822b"}
@@ -45,7 +46,22 @@ def _questions(path: Path) -> Iterator[list[str]]:
         yield line.split()
 
 
-def table() -> str:
+def page() -> str:
+    """As it stands, with both its tables made afresh."""
+    before, _, after = PAGE.read_text(encoding="utf-8").partition(_SUMMARY)
+    return before + _summary() + after[after.index("\n\n") + 1 : after.index(_HEADING)] + _table()
+
+
+def _summary() -> str:
+    lines = [_SUMMARY]
+    for deck in ("three-move", "two-move"):
+        proved = [each.proved for each in solver.list_ballots(deck) if each.status == "playable"]
+        counts = len(proved), proved.count("draw"), proved.count("at-least-draw") + proved.count("at-most-draw")
+        lines.append(f"| {deck.capitalize()} | {' | '.join(map(str, counts))} |\n")
+    return "".join(lines)
+
+
+def _table() -> str:
     lines = [_HEADING]
     for ballot in solver.list_ballots("three-move"):
         answer, entries = solver.explain_published(position=ballot.position), proof_entries().get(str(ballot))
@@ -83,7 +99,7 @@ def main() -> None:
     parser.add_argument("--cache", default="3G", help="for the tables' blocks")
     arguments = parser.parse_args()
     if not arguments.campaign:
-        PAGE.write_text(PAGE.read_text(encoding="utf-8").partition(_HEADING)[0] + table(), encoding="utf-8")
+        PAGE.write_text(page(), encoding="utf-8")
         return _draw_chart()
     if not arguments.questions:
         parser.error("give the campaign, the tables and the file of questions")

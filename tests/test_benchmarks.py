@@ -24,7 +24,7 @@ def test_every_public_function_is_timed():
 
 
 def test_the_table_of_the_deck_is_that_of_the_published_proofs():
-    assert deck.PAGE.read_text().endswith(deck.table())
+    assert deck.PAGE.read_text() == deck.page()
 
 
 def test_every_route_is_timed():
