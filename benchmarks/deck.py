@@ -55,7 +55,7 @@ def page() -> str:
 def _summary() -> str:
     lines = [_SUMMARY]
     for deck in ("three-move", "two-move"):
-        proved = [each.proved for each in solver.list_ballots(deck) if each.status == "playable"]
+        proved = [str(each.proved) for each in solver.list_ballots(deck) if each.status == "playable"]
         counts = len(proved), proved.count("draw"), proved.count("at-least-draw") + proved.count("at-most-draw")
         lines.append(f"| {deck.capitalize()} | {' | '.join(map(str, counts))} |\n")
     return "".join(lines)
