@@ -94,7 +94,7 @@ def test_analyse_and_explain_name_the_source(answer):
     assert analysis["published_move"] == explanation["move"] == explanation["line"][0]
     assert {line["move"]: line["result"] for line in analysis["lines"]}[explanation["move"]] == "draw"
     assert len(explanation["line"]) > 8 and explanation["gaps"] == []
-    assert solver.explain_published("11-15 21-17").result >= solver.Result.AT_LEAST_DRAW
+    assert solver.explain_published("11-15 21-17").result == "draw"
     assert solver.explain_published(position="W:WK19,K23:B12,K28").result == "unknown"
 
 
