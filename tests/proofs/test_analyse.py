@@ -33,7 +33,7 @@ def test_a_finished_game_has_no_move(db):
 
 @pytest.mark.parametrize("threads", [1, 3])
 def test_each_depth_is_shown_and_estimates_are_not_results(db, threads):
-    shown, unproved = [], Position.start().play("9-13").play("21-17")
+    shown, unproved = [], Position.from_fen("B:W21-27,29-32:B1-4,6-12")
     analysis = analyse(unproved, db, depth=9, lines=4, threads=threads, on_depth=shown.append)
     assert [each.depth for each in shown] == [*range(1, 10)] and shown[-1].lines == analysis.lines
     scores = [each.score for each in analysis.lines]
@@ -151,15 +151,16 @@ def test_the_command_refuses_bad_questions(cli, tables, words):
 
 
 def test_annotate_words_a_likely_mistake_as_an_estimate(cli, tables):
-    """20-16 gives a man for nothing."""
-    text = "1. 11-15 24-20 2. 8-11 20-16 3. 11x20 *\n\n1. 11-15 23-19 2. 8-11 22-17 *\n"
+    """20-16 gives a man for nothing. With eleven men a side, no published proof has these games."""
+    games = "1. 11-15 24-20 2. 8-11 20-16 3. 11x20 *", "1. 11-15 23-19 2. 8-11 22-17 *"
+    text = "".join(f'[FEN "B:W21-28,30-32:B1-3,5-12"]\n\n{game}\n\n' for game in games)
     once = cli("annotate", "-", "--estimate", 0.001, "--threads", 2, "--db", tables, stdin=text)
     blunder, sound = solver.read_games(io.StringIO(once.out))
     assert [ply.mark for game in (blunder, sound) for ply in game.plies] == ["", "", "", "?!", "", "", "", "", ""]
     (*_, comment), (better,) = blunder.plies[3].comments, blunder.plies[3].variations
     assert comment.startswith("Crownhead estimates: probably a mistake, not proved")
     assert comment.endswith(f"{better.plies[0].move} looks better") and len(better.plies) >= 10
-    assert "2 could be judged and 0 changed the value. Of the other 7, estimates call 1 likely" in once.err
+    assert "0 could be judged and 0 changed the value. Of the other 9, estimates call 1 likely" in once.err
     assert cli("annotate", "-", "--estimate", 0.001, "--db", tables, stdin=once.out).out == once.out
 
 
