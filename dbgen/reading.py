@@ -7,6 +7,7 @@ from dbgen.probing.batch import score_arrays
 from dbgen.probing.cache import Cache
 from dbgen.probing.distances import STEP_BITS, DistanceReader, by_block, plies_of
 from dbgen.probing.given import in_movers_frame, is_possible
+from dbgen.probing.holds import plane_bit, proved_hold, stored_hold
 from dbgen.probing.lookup import (
     DRAW,
     FAILED,
@@ -20,10 +21,7 @@ from dbgen.probing.lookup import (
     cached_answer,
     full_table,
     locate,
-    plane_bit,
-    proved_hold,
     slice_id,
-    stored_hold,
     stored_score,
 )
 from dbgen.probing.pool import ReaderPool, pooled_score

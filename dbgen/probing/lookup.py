@@ -27,15 +27,7 @@ from dbgen.probing.cache import (
     warm_bits,
 )
 from dbgen.probing.sketches import (
-    ALL_ALIKE,
-    NOWHERE,
     Room,
-    list_for,
-    listed,
-    publish_list,
-    reserve_list,
-    sketch,
-    sketched_bit,
 )
 from dbgen.rules.board import MAX_PER_SIDE
 from dbgen.rules.moves import MOVE_LIST_WORDS, captures, must_capture, successor
@@ -50,7 +42,7 @@ from dbgen.store.blocks import (
     read_planes,
     refuse_code,
 )
-from dbgen.store.decoder import MOST_LINES, only_plane
+from dbgen.store.decoder import only_plane
 from dbgen.store.geometry import STRIP_BITS, strip_of
 from dbgen.store.layout import ALL_VALUES, HAS_DRAW, HAS_LOSS, HAS_WIN, PAGE_BLOCKS
 
@@ -79,7 +71,7 @@ def _tabulate_codes() -> tuple[np.ndarray, np.ndarray]:
     return shared, scores
 
 
-_SHARED, _SCORES = _tabulate_codes()
+SHARED, _SCORES = _tabulate_codes()
 
 
 class Listing(Record):
@@ -158,24 +150,6 @@ def stored_score(lookup: Lookup, own: int, other: int, kings: int) -> int:
 
 
 @inline
-def stored_hold(lookup: Lookup, table: int, position: tuple[int, int, int], for_mover: bool) -> int:
-    """From a full table, 1 if the mover, or else the other side, does not lose. Or 0, FAILED or UNCACHED.
-
-    The position has no capture. Only one plane is decoded.
-    """
-    block, cell = locate(lookup, table, *position)
-    plane = LOST_PLANE if for_mover else NOT_WON_PLANE
-    bit = plane_bit(lookup, table, block, cell, plane)
-    return bit if bit > 1 else bit ^ for_mover
-
-
-@inline
-def proved_hold(lookup: Lookup, table: int, position: tuple[int, int, int]) -> int:
-    """From a partial table, 1 if the side that is ahead holds. 0 says nothing. Otherwise as `stored_hold`."""
-    return stored_hold(lookup, table, position, True)
-
-
-@inline
 def warm_cell(cache: Cache, block: int, cell: int) -> None:
     """Ask the processor for the bits of a cell's score."""
     warm_bits(cache, *_place_of(block, cell, cached_code(cache, block), BOTH_PLANES))
@@ -205,8 +179,8 @@ def cached_answer(cache: Cache, block: int, cell: int, planes: int) -> int:
     """The cell's bit in one plane, or its score by both; or UNCACHED."""
     code = cached_code(cache, block)
     if code:
-        if _SHARED[code, planes] != _VARIES:
-            return _SHARED[code, planes]
+        if SHARED[code, planes] != _VARIES:
+            return SHARED[code, planes]
         key, run = _place_of(block, cell, code, planes)
         bits = cached_bits(cache, key, run, cell & 31)
         if bits != ABSENT:
@@ -224,22 +198,6 @@ def cell_answer(lookup: Lookup, table: int, block: int, cell: int, planes: int) 
 
 
 @inline
-def plane_bit(lookup: Lookup, table: int, block: int, cell: int, plane: int) -> int:
-    """As `cell_answer` for one plane, but a large table's is kept as a sketch."""
-    listing, found = lookup.listings + table, ABSENT
-    if listing.first_page:
-        number = block - listing.first_block
-        found = sketched_bit(lookup.cache, _page_key(listing, number, plane), number % PAGE_BLOCKS, cell)
-    found = cached_answer(lookup.cache, block, cell, plane) if found == ABSENT else found
-    return found if found != UNCACHED or lookup.mailbox.cached_only else _read_bit(lookup, table, block, cell, plane)
-
-
-@inline
-def _page_key(listing: Listing, number: int, plane: int) -> int:
-    return 2 * (listing.first_page + number // PAGE_BLOCKS) + (plane == NOT_WON_PLANE)
-
-
-@inline
 def _file_of(lookup: Lookup, table: int) -> int:
     """Or 0 if it cannot be used."""
     listing, mailbox = lookup.listings + table, lookup.mailbox
@@ -254,7 +212,7 @@ def _file_of(lookup: Lookup, table: int) -> int:
 
 
 @inline
-def _fetch_code(lookup: Lookup, table: int, number: int) -> int:
+def fetch_code(lookup: Lookup, table: int, number: int) -> int:
     """Or FAULT. Its page is then in `lookup.source`."""
     lookup.mailbox.misses += 1
     file = _file_of(lookup, table)
@@ -268,12 +226,12 @@ def _fetch_code(lookup: Lookup, table: int, number: int) -> int:
 @routine
 def fetch_block(lookup: Lookup, table: int, block: int, planes: int) -> int:
     """The block's code, or FAULT. Unless that `settles` the planes, they are then in `lookup.source`."""
-    code = _fetch_code(lookup, table, block - (lookup.listings + table).first_block)
-    return FAULT if code == FAULT else _fetch_planes(lookup, table, block, code, planes)
+    code = fetch_code(lookup, table, block - (lookup.listings + table).first_block)
+    return FAULT if code == FAULT else fetch_planes(lookup, table, block, code, planes)
 
 
 @inline
-def _fetch_planes(lookup: Lookup, table: int, block: int, code: int, planes: int) -> int:
+def fetch_planes(lookup: Lookup, table: int, block: int, code: int, planes: int) -> int:
     cache, source, listing = lookup.cache, lookup.source, lookup.listings + table
     number = block - listing.first_block
     # The first visit to a page keeps all its codes, and brings its payloads into the system's cache.
@@ -288,23 +246,23 @@ def _fetch_planes(lookup: Lookup, table: int, block: int, code: int, planes: int
 @inline
 def settles(code: int, planes: int) -> bool:
     """Whether all cells of a block with this code give one answer."""
-    return _SHARED[code, planes] != _VARIES
+    return SHARED[code, planes] != _VARIES
 
 
 @inline
 def fetched_answer(source: Source, code: int, cell: int, planes: int) -> int:
     """As `cached_answer`, for the block just fetched."""
     if settles(code, planes):
-        return _SHARED[code, planes]
+        return SHARED[code, planes]
     run, bit = cell >> 5, cell & 31
-    first = (_first_plane(source, code, planes)[run] >> bit) & 1
+    first = (answering_plane(source, code, planes)[run] >> bit) & 1
     if planes == BOTH_PLANES:
         return _SCORES[code, first + 2 * ((source.planes.not_won[run] >> bit) & 1)]
     return first
 
 
 @inline
-def _first_plane(source: Source, code: int, planes: int) -> Span:
+def answering_plane(source: Source, code: int, planes: int) -> Span:
     """Of those that answer the question."""
     return source.planes.not_won if code == ALL_VALUES and planes == NOT_WON_PLANE else only_plane(source.planes, code)
 
@@ -312,7 +270,7 @@ def _first_plane(source: Source, code: int, planes: int) -> Span:
 @routine
 def keep_block(cache: Cache, source: Source, block: int, code: int, planes: int) -> None:
     """Copy the block just fetched into the cache."""
-    runs, key, first = source.cursor.runs, _place_of(block, 0, code, planes)[0], _first_plane(source, code, planes)
+    runs, key, first = source.cursor.runs, _place_of(block, 0, code, planes)[0], answering_plane(source, code, planes)
     is_halved = key % KEYS >= FIRST_HALF
     for half in range(2 if is_halved and runs > HALF_RUNS else 1):
         buffer, generation = take_buffer(cache)
@@ -337,46 +295,6 @@ def _read_answer(lookup: Lookup, table: int, block: int, cell: int, planes: int)
     if not settles(code, planes):
         keep_block(lookup.cache, lookup.source, block, code, planes)
     return fetched_answer(lookup.source, code, cell, planes)
-
-
-@routine
-def _read_bit(lookup: Lookup, table: int, block: int, cell: int, plane: int) -> int:
-    cache, source, listing = lookup.cache, lookup.source, lookup.listings + table
-    number, place = block - listing.first_block, NOWHERE
-    code, key = _fetch_code(lookup, table, number), _page_key(listing, number, plane)
-    if code == FAULT:
-        return FAILED
-    known = list_for(cache, key) if listing.first_page else NOWHERE
-    places = _list_page(lookup, key, plane) if listing.first_page and known == NOWHERE else known
-    if places == NOWHERE:
-        code = _fetch_planes(lookup, table, block, code, plane)
-    elif not settles(code, plane):
-        code = read_planes(source, number, listing.row_strips, plane, known == NOWHERE)
-    if code == FAULT:
-        return FAILED
-    if places != NOWHERE and not settles(code, plane):
-        decoder, lines = source.decoder, source.cursor.runs // VECTOR_RUNS
-        references = decoder.references + MOST_LINES * (code == ALL_VALUES and plane == LOST_PLANE)
-        place = sketch(cache, lookup.room, _first_plane(source, code, plane), lines, references, decoder.numbers)
-    if place != NOWHERE:
-        listed(cache, places)[number % PAGE_BLOCKS] = place
-    elif not settles(code, plane):
-        keep_code(cache, block, code)
-        keep_block(cache, source, block, code, plane)
-    return fetched_answer(source, code, cell, plane)
-
-
-@inline
-def _list_page(lookup: Lookup, key: int, plane: int) -> int:
-    """A list for the page in hand, with what its codes say; or NOWHERE."""
-    places = reserve_list(lookup.cache, lookup.room, key)
-    if places != NOWHERE:
-        for index in range(PAGE_BLOCKS):
-            code = code_on_page(lookup.source, index)
-            is_settled = code != 0 and settles(code, plane)
-            listed(lookup.cache, places)[index] = ALL_ALIKE + _SHARED[code, plane] if is_settled else NOWHERE
-        publish_list(lookup.cache, key, places)
-    return places
 
 
 @routine

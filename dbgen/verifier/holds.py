@@ -11,6 +11,7 @@ from dbgen.index.ranks import kings_of, squares_of
 from dbgen.kernel.jit import inline, kernel, routine
 from dbgen.kernel.spans import Span
 from dbgen.kernel.words import popcount, turn
+from dbgen.probing.holds import proved_hold
 from dbgen.probing.lookup import (
     LOSS,
     MAX_CAPTURES_IN_A_ROW,
@@ -18,7 +19,6 @@ from dbgen.probing.lookup import (
     WIN,
     Level,
     Lookup,
-    proved_hold,
     score,
     slice_id,
 )

@@ -6,7 +6,8 @@ import solver
 from dbgen.kernel.jit import kernel
 from dbgen.kernel.spans import Span
 from dbgen.kernel.words import turn
-from dbgen.probing.lookup import FAILED, Lookup, proved_hold, slice_id
+from dbgen.probing.holds import proved_hold
+from dbgen.probing.lookup import FAILED, Lookup, slice_id
 from dbgen.rules.moves import must_capture
 from solver.book.coverage import Coverage
 from solver.probe.database import blocks_of

@@ -9,7 +9,8 @@ import solver
 from dbgen.kernel.jit import kernel
 from dbgen.kernel.spans import Span
 from dbgen.probing.cache import Cache
-from dbgen.probing.lookup import UNCACHED, full_table, stored_hold
+from dbgen.probing.holds import stored_hold
+from dbgen.probing.lookup import UNCACHED, full_table
 from dbgen.probing.sketches import NOWHERE, Room, _bit_of, sketch
 from solver.position import in_movers_frame
 from solver.probe.database import blocks_of
