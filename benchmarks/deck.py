@@ -1,12 +1,13 @@
 """What the deck costs: `python -m benchmarks.deck [CAMPAIGN TABLES QUESTIONS]`.
 
 Each line of the file of questions has a ballot, a side and a time, such as `three-move:33 black 10m`. It searches for
-each of those holds in turn, and adds a row to `solver/ballots/costs.csv`. Given no arguments, it writes the tables and
-the chart of `docs/deck.md` from those rows and the published proofs.
+each of those holds in turn, and adds a row to `solver/ballots/costs.csv`, even for one that Ctrl-C cuts short. Given no
+arguments, it writes the tables and the chart of `docs/deck.md` from those rows and the published proofs.
 """
 
 import argparse
 import csv
+import threading
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,6 +15,7 @@ from pathlib import Path
 import solver
 from dbgen.support.units import parse_seconds
 from solver.ballots.decks import proof_entries
+from solver.cli.signals import stopping_on_interrupt
 
 _ROOT = Path(__file__).parents[1]
 _COSTS, PAGE, _CHART = _ROOT / "solver/ballots/costs.csv", _ROOT / "docs/deck.md", _ROOT / "docs/deck-costs.svg"
@@ -23,14 +25,16 @@ _PLIES_SHOWN = 4
 _COLOURS = {"black": "#222222", "white": "#d9822b"}
 
 
-def search(campaign: solver.Campaign, ballot: solver.Ballot, side: str, seconds: float, memory: str) -> None:
+def search(
+    campaign: solver.Campaign, ballot: solver.Ballot, side: str, seconds: float, memory: str, stop: threading.Event
+) -> None:
     """The estimate is the campaign's last, if it has one."""
     root = campaign.add(ballot.start, ballot.moves, name=ballot.title)
     # With no tables, it does not read the book a second time.
     before = solver.open_campaign(campaign.path).report(root).as_json()
     if before["questions"][side]["proved"]:
         return
-    after = campaign.run(seconds, [root], holds=side, memory=memory, progress=True).as_json()
+    after = campaign.run(seconds, [root], holds=side, memory=memory, stop=stop, progress=True).as_json()
     estimate = before["estimated_remaining"].get(side)
     added = (after[key] - before[key] for key in ("book", "nodes"))
     row = ballot, side, after["questions"][side]["proved"] or "open", estimate and round(estimate), before["book"]
@@ -106,9 +110,12 @@ def main() -> None:
     with (
         solver.open_database(arguments.tables, cache=arguments.cache) as database,
         solver.open_campaign(arguments.campaign, database) as campaign,
+        stopping_on_interrupt() as stop,
     ):
         for ballot, side, time in _questions(arguments.questions):
-            search(campaign, solver.find_ballot(ballot), side, parse_seconds(time), arguments.memory)
+            search(campaign, solver.find_ballot(ballot), side, parse_seconds(time), arguments.memory, stop)
+            if stop.is_set():
+                break
 
 
 if __name__ == "__main__":
