@@ -192,23 +192,6 @@ def best_attack(adviser: Adviser, position: Masks, rank: int) -> tuple[int, int]
     return least, choice
 
 
-@routine
-def all_attacks(adviser: Adviser, position: Masks) -> int:
-    """In a hold: the greatest cost of a move. With `cached_only`, a block is read only if nothing else will do."""
-    found, mailbox, most = adviser.lists + _ATTACKS, adviser.lookup.mailbox, 0
-    is_hasty = mailbox.cached_only
-    for index in range(_successors(adviser, position, found)):
-        cost = defence_cost(adviser, entry(found, index), 0, 0)
-        if cost == UNSUPPORTED and is_hasty:
-            mailbox.cached_only = False
-            cost = defence_cost(adviser, entry(found, index), 0, 0)
-            mailbox.cached_only = True
-        most = max(most, cost)
-        if most >= UNSUPPORTED:
-            break
-    return most
-
-
 @inline
 def best_move(adviser: Adviser, position: Masks) -> tuple[int, int]:
     """The prover's, with its cost."""

@@ -10,11 +10,15 @@ import pytest
 
 import solver
 from solver import CertificateError, publishing
+from solver.book.coverage import Coverage
 from solver.book.entries import columns_of, entries_from, ranks_of
+from solver.book.index import Index
 from solver.book.log import Log
 from solver.certificate.closure import EntryChecker
 from solver.position import from_movers_frame, in_movers_frame
+from solver.probe.database import blocks_of
 from tests.campaigns.support import DRAW, EIGHT, HENNIGAN, LOSS, WIN, run
+from tests.reference.closure import follows
 
 ROOT, ROOTS = Path(__file__).parents[2], [WIN, DRAW, LOSS, HENNIGAN]
 
@@ -77,6 +81,25 @@ def test_whatever_passes_without_some_entries_is_still_true(directory, db):
         except CertificateError:
             refusals += 1
     assert refusals > 2
+
+
+@pytest.mark.parametrize("in_the_book", [0.0, 0.5, 1.0])
+def test_exactly_those_holds_pass_that_follow_by_plain_recursion(settled, db, in_the_book):
+    """A tenth are left out, and the rest lie in the book or in the index of newer ones. Wins support no hold."""
+    entries, generator, blocks = _entries(settled), np.random.default_rng(5), blocks_of(db)
+    kept = entries[generator.random(len(entries)) < 0.9]
+    is_old = generator.random(len(kept)) < in_the_book
+    booked = {
+        from_movers_frame(tuple(masks), black_to_move)
+        for masks in columns_of(kept[ranks_of(kept) == 0])[:, :3].tolist()
+        for black_to_move in (True, False)
+    }
+    claims = generator.choice(entries, 500)
+    columns_of(claims)[:, 3] = 5
+    checker = EntryChecker(blocks, Coverage.of(blocks, 4), 1)
+    passed = checker.passing(claims, Index.of(kept[is_old]), Index.of(kept[~is_old])).tolist()
+    positions = [from_movers_frame(tuple(masks), True) for masks in columns_of(claims)[:, :3].tolist()]
+    assert passed == [follows(each, booked, db, 4) for each in positions] and 50 < sum(passed) < 450
 
 
 def test_a_win_may_not_go_round_in_circles(directory, db):
