@@ -56,16 +56,19 @@ def expand(searcher: Searcher, graph: Graph, node: Node) -> int:
     if defending and _has_booked_move(oracle, moves, count, searcher.hashes):
         node.numbers = HELD
         return EXPANDED
+    is_eager, open_count = not (defending or looks_won(node.numbers)), 0
+    if is_eager:
+        _answer_from_the_book(searcher, count)
     for number in range(count):
         child = searcher.children + number
-        index = find_node(graph, child.key, successor(moves, number), not defending)
-        child.edge = LINK + index if index != NO_NODE else UNKNOWN
-    is_eager, open_count = not (defending or looks_won(node.numbers)), 0
+        if child.edge == UNKNOWN:
+            index = find_node(graph, child.key, successor(moves, number), not defending)
+            child.edge = LINK + index if index != NO_NODE else UNKNOWN
     # Moves that force a capture come first: they are the likeliest to settle the node, and spare the rest.
     for forcing in (True, False):
         if is_eager and not forcing:
             oracle.lookup.mailbox.cached_only = oracle.may_hurry
-            _answer_at_once(searcher, count)
+            _answer_by_force(searcher, count)
             oracle.lookup.mailbox.cached_only = False
         for number in range(count):
             child, position = searcher.children + number, successor(moves, number)
@@ -99,7 +102,8 @@ def _warm(searcher: Searcher, graph: Graph, node: Node, count: int) -> None:
     """Sets the children's keys, and the hashes of those that the book may have: they, or else the node itself."""
     defending, hashes = is_defending(node), searcher.hashes
     for number in range(count):
-        (searcher.children + number).key = key_of(successor(searcher.moves, number), not defending)
+        child = searcher.children + number
+        child.key, child.edge = key_of(successor(searcher.moves, number), not defending), UNKNOWN
     if defending:
         _hash_all(searcher.moves, count, hashes)
     else:
@@ -124,29 +128,35 @@ def _has_booked_move(oracle: Oracle, moves: Span, count: int, hashes: Span) -> b
 
 
 @inline
-def _answer_at_once(searcher: Searcher, count: int) -> None:
-    """Most of the attacker's quiet moves are met by one into the book or the tables. All are looked up together."""
+def _answer_from_the_book(searcher: Searcher, count: int) -> None:
+    """Most of the attacker's quiet moves are met by one into the book. All the replies are looked up together."""
     oracle, replies, hashes, end = searcher.oracle, searcher.replies, searcher.hashes, 0
     for number in range(count):
         child, position = searcher.children + number, successor(searcher.moves, number)
-        child.replies = 0
-        if child.edge == UNKNOWN and not must_capture(*position):
-            child.edge = known_numbers(oracle, position, True)
-            if child.edge == UNKNOWN and end + MAX_MOVES <= MOST_REPLIES:
-                child.replies = quiet_moves(position[0], position[1], position[2], replies + 3 * end)
-                end += child.replies
+        is_listed = end + MAX_MOVES <= MOST_REPLIES and not must_capture(*position)
+        child.replies = quiet_moves(position[0], position[1], position[2], replies + 3 * end) if is_listed else 0
+        end += child.replies
     searcher.counters.positions += end
     _hash_all(replies, end, hashes)
     warm_all(oracle.book.known, hashes, end)
     for number in range(count):
         child = searcher.children + number
-        if child.replies:
-            child.edge = (
-                HELD
-                if _has_booked_move(oracle, replies, child.replies, hashes)
-                else _force(oracle, replies, child.replies)
-            )
-            replies, hashes = replies + 3 * child.replies, hashes + child.replies
+        if _has_booked_move(oracle, replies, child.replies, hashes):
+            child.edge = HELD
+        replies, hashes = replies + 3 * child.replies, hashes + child.replies
+
+
+@inline
+def _answer_by_force(searcher: Searcher, count: int) -> None:
+    """Of the attacker's other quiet moves, those that the tables settle, or a reply that forces captures."""
+    oracle, replies = searcher.oracle, searcher.replies
+    for number in range(count):
+        child = searcher.children + number
+        if child.edge == UNKNOWN and child.replies:
+            child.edge = known_numbers(oracle, successor(searcher.moves, number), True)
+            if child.edge == UNKNOWN:
+                child.edge = _force(oracle, replies, child.replies)
+        replies += 3 * child.replies
 
 
 @inline

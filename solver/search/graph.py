@@ -11,7 +11,7 @@ import numpy as np
 
 from dbgen.kernel.jit import inline, kernel, routine
 from dbgen.kernel.records import Flag, Record, Uint8, Uint32
-from dbgen.kernel.shared import atomic_add, atomic_load, atomic_replace, prefetch
+from dbgen.kernel.shared import atomic_add, atomic_load, atomic_replace, prefetch, prefetch_runs
 from dbgen.kernel.spans import Span
 from dbgen.kernel.words import mix, shift_down
 from solver.book.entries import Masks
@@ -203,6 +203,11 @@ def reserve_edges(graph: Graph, count: int) -> int:
 @inline
 def warm_node(graph: Graph, index: int) -> None:
     prefetch(graph.words + _NODE_WORDS * index)
+
+
+@inline
+def warm_edges(graph: Graph, index: int) -> None:
+    prefetch_runs(graph.edges + (graph.nodes + index).edges)
 
 
 @inline

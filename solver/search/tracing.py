@@ -17,6 +17,7 @@ from solver.search.graph import (
     numbers_at,
     target_of,
     warm_children,
+    warm_edges,
     warm_node,
 )
 from solver.search.numbers import HELD, is_open
@@ -30,9 +31,7 @@ def trace(searcher: Searcher, graph: Graph, root: int) -> None:
     (graph.nodes + root).epoch, (graph.nodes + root).owner = (tracing.epoch + 1) & 255, NO_NODE
     strategy[0], tracing.size, traced = root, 1, 0
     while traced < tracing.size and not atomic_load(searcher.pause):
-        if traced + 8 < tracing.size:
-            warm_node(graph, strategy[traced + 8])
-            warm_children(graph, strategy[traced + 3])
+        _warm_ahead(graph, traced, 1)
         node = graph.nodes + strategy[traced]
         back_up(oracle, graph, strategy[traced], True)
         node.seems_closed, traced = node.edges != 0, traced + 1
@@ -41,13 +40,22 @@ def trace(searcher: Searcher, graph: Graph, root: int) -> None:
     for number in range(traced - 1, -1, -1):
         index = strategy[number]
         node = graph.nodes + index
-        warm_children(graph, strategy[max(number - 3, 0)])
+        _warm_ahead(graph, number, -1)
         if node.edges and back_up(oracle, graph, index, False) == NO_EDGE:
             node.has_work = False
         if _stays_closed(graph, node):
             candidates -= 1
             strategy[number], strategy[candidates] = strategy[candidates], index
     _settle_closed(searcher, graph, candidates, traced)
+
+
+@inline
+def _warm_ahead(graph: Graph, number: int, direction: int) -> None:
+    """Along the strategy's list. A node tells where its edges are, and those its children, so each has its stage."""
+    if 0 <= number + 12 * direction < graph.tracing.size:
+        warm_node(graph, graph.strategy[number + 12 * direction])
+        warm_edges(graph, graph.strategy[number + 7 * direction])
+        warm_children(graph, graph.strategy[number + 3 * direction])
 
 
 @inline
