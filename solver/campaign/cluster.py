@@ -38,7 +38,7 @@ if TYPE_CHECKING:
 # In expansions. A job is this share of all the work so far, within these bounds for each thread.
 _JOB_SHARE, _LEAST_JOB, _LONGEST_JOB = 1 / 8, 4000, 1 << 22
 # Estimates are low, so a job's subgoals add up to this share of it. The coordinator's turn is this share of one.
-_ESTIMATED_SHARE, _TOP_SHARE = 1 / 4, 1 / 256
+_ESTIMATED_SHARE, _TOP_SHARE = 1 / 2, 1 / 256
 # What a job has proved is lost with its worker.
 _LONGEST_SECONDS = 40.0
 _MOST_SUBGOALS, _NODES_RETURNED = 64, 4096

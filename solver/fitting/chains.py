@@ -10,15 +10,14 @@ from solver.book.coverage import Coverage
 from solver.evaluation.network import Network
 from solver.memory import SearchShares
 from solver.search.graph import DEFENDING
-from solver.search.leaves import OPTIMISM
 from solver.search.measurement import samples_of
-from solver.search.numbers import HELD, costs_of
+from solver.search.numbers import HELD, expansions_left
 from solver.search.prover import Prover, Question
 from solver.search.threads import Budget
 
 # Each root looks cheaper than the last by this cost. Chains would otherwise wander for ever among kings, where real
 # proofs do not go.
-_LEAST_STEP = 3 * OPTIMISM
+_LEAST_STEP = 3.0
 _GRAPH_BYTES_A_NODE, _INDEX_BYTES_A_NODE = 32, 16
 
 
@@ -41,7 +40,7 @@ def chain_samples(
         parts.append(samples_of(prover.graph, coverage, generator))
         used = prover.graph.used_nodes
         open_nodes = used[(used["numbers"] > HELD) & (used["edges"] != 0)]
-        remaining = np.minimum(*costs_of(open_nodes["numbers"]))
+        remaining = np.log2(np.minimum(*expansions_left(open_nodes)))
         dearest = min(dearest - _LEAST_STEP, float(remaining[0])) if len(open_nodes) else 0
         open_nodes = open_nodes[remaining < dearest - _LEAST_STEP]
         if holds is not None or len(open_nodes) == 0:

@@ -28,7 +28,7 @@ from solver.search.searcher import MAX_DEPTH, Searcher
 from solver.search.tracing import trace
 
 # A visit may add this share to a node's effort before its parent thinks again, and a round this share to the strategy.
-_VISIT_SHARE, _ROUND_SHARE = 0.4, 1.0
+_VISIT_SHARE, _ROUND_SHARE = 0.15, 0.4
 _TRACED_FOR_AN_EXPANSION = 32
 
 

@@ -10,8 +10,8 @@ from dbgen.kernel.jit import kernel
 from solver.book.entries import Masks
 from solver.book.writing import OpenBook
 from solver.search.graph import NO_NODE, Graph, Node, find_node, is_defending, key_of, position_of
-from solver.search.leaves import OPTIMISM, leaf_numbers
-from solver.search.numbers import HELD, LOOKUP_FAILED, costs_of
+from solver.search.leaves import leaf_numbers
+from solver.search.numbers import HELD, LOOKUP_FAILED, expansions_left
 from solver.search.remembering import new_nodes
 from solver.search.searcher import Searcher
 from solver.search.threads import Threads
@@ -39,11 +39,7 @@ def estimates_of(
     threads: Threads, book: OpenBook, graph: Graph, questions: Sequence[tuple[Masks, bool]]
 ) -> list[Estimate]:
     nodes = priced_nodes(threads, book, graph, questions)
-    # The search has counted about as many tips as its effort, and only what each costs is taken optimistically.
-    tips = np.log2(1.0 + nodes["effort"])
-    holds, loses = (
-        2.0 ** np.maximum(each, np.minimum(tips + (each - tips) / OPTIMISM, 100)) for each in costs_of(nodes["numbers"])
-    )
+    holds, loses = expansions_left(nodes)
     is_held, is_won = nodes["numbers"] == HELD, nodes["numbers"] < HELD
     holds[is_held], holds[is_won], loses[is_held], loses[is_won] = 0.0, math.inf, math.inf, 0.0
     return list(map(Estimate, holds.tolist(), loses.tolist(), nodes["effort"].tolist()))

@@ -20,8 +20,10 @@ from solver.evaluation.costs import predicted_costs
 from solver.evaluation.network import Network
 from solver.search.numbers import (
     HELD,
+    HOLD_OPTIMISM,
     LOOKUP_FAILED,
     UNKNOWN,
+    WIN_OPTIMISM,
     WON,
     exp2,
     is_open,
@@ -32,10 +34,6 @@ from solver.search.numbers import (
     own_cost,
     succeeds,
 )
-
-# The network's costs are taken at this share. Then a move that has not been tried looks better than one that has, so
-# the search compares more moves, and finds smaller proofs in fewer nodes.
-OPTIMISM = 0.9
 
 
 class Level(Record):
@@ -109,7 +107,7 @@ def known_numbers(oracle: Oracle, position: Masks, defending: bool) -> int:
 def _price(oracle: Oracle, position: Masks, defending: bool) -> int:
     tables = oracle.coverage.pieces, oracle.coverage.partial_pieces > 0
     hold, win = predicted_costs(oracle.network, position, defending, tables)
-    return open_numbers(OPTIMISM * hold, OPTIMISM * win)
+    return open_numbers(HOLD_OPTIMISM * hold, WIN_OPTIMISM * win)
 
 
 @inline

@@ -13,8 +13,17 @@ from solver.book.coverage import Coverage
 from solver.evaluation.costs import NEVER
 from solver.evaluation.samples import new_samples, quiet_among
 from solver.search.graph import DEFENDING, NO_NODE, Graph, Node, edges_of, is_defending, numbers_at, target_of
-from solver.search.leaves import OPTIMISM
-from solver.search.numbers import HELD, combined_cost, exp2, is_open, log2, own_cost, succeeds
+from solver.search.numbers import (
+    HELD,
+    HOLD_OPTIMISM,
+    WIN_OPTIMISM,
+    combined_cost,
+    exp2,
+    is_open,
+    log2,
+    own_cost,
+    succeeds,
+)
 
 # No proof's cost exceeds this, however it circles, so the network can tell a fortress from a loss.
 _SATURATION = 36.0
@@ -65,7 +74,7 @@ def _measure(graph: Graph, count: int, measured: Measured) -> None:
 @inline
 def _first_cost(numbers: int, for_defender: bool) -> float:
     if is_open(numbers):
-        return min(max(own_cost(numbers, for_defender), 0.0) / OPTIMISM, NEVER)
+        return min(max(own_cost(numbers, for_defender), 0.0) / (HOLD_OPTIMISM if for_defender else WIN_OPTIMISM), NEVER)
     return 0.0 if succeeds(numbers, for_defender) else NEVER
 
 

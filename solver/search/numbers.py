@@ -14,6 +14,12 @@ HELD, WON = 1 << 16, 1
 # Statuses, where numbers are expected.
 UNKNOWN, LOOKUP_FAILED = 0, -1
 
+# The network's costs are taken at these shares. Then a move that has not been tried looks better than one that has, so
+# the search compares more moves, and finds smaller proofs in fewer nodes.
+HOLD_OPTIMISM, WIN_OPTIMISM = 0.6, 0.9
+# As fitted to finished searches: one open tip for so many expansions, each of at least this cost.
+_EFFORT_A_TIP, _LEAST_TIP_COST = 4, 2.0
+
 _LEAST_COST, _MOST_COST = -20.0, 100.0
 _HALF, _STEPS = 0xFFFF, 256
 _WORK_BIAS = ((127 + int(_LEAST_COST)) << 23) - (1 << 15)
@@ -105,6 +111,18 @@ def costs_of(numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """`hold_cost` and `win_cost`, outside kernels."""
     hold, win = ((half - 1.0) / _STEPS + _LEAST_COST for half in (numbers & _HALF, numbers >> 16))
     return hold, win
+
+
+def expansions_left(nodes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """To show a hold and a win. A cost counts the tips below it rightly, but takes each of them optimistically."""
+    tips = np.log2(1 + nodes["effort"] / _EFFORT_A_TIP)
+
+    def soberly(costs: np.ndarray, optimism: float) -> np.ndarray:
+        each_tip = np.maximum(np.minimum(np.maximum(costs - tips, _LEAST_TIP_COST), costs), 0)
+        return 2.0 ** np.minimum(costs + each_tip * (1 / optimism - 1), _MOST_COST)
+
+    hold, win = costs_of(nodes["numbers"])
+    return soberly(hold, HOLD_OPTIMISM), soberly(win, WIN_OPTIMISM)
 
 
 def winning_numbers(costs: np.ndarray) -> np.ndarray:

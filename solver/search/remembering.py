@@ -8,7 +8,7 @@ import numpy as np
 from dbgen.kernel.jit import kernel
 from solver.book.entries import Masks, are_positions
 from solver.search.graph import DEFENDING, FAVOURED, LINK, NO_NODE, Graph, Node, is_defending, node_for, position_of
-from solver.search.numbers import HELD, costs_of, is_open
+from solver.search.numbers import HELD, expansions_left, is_open
 
 _NODES_A_CALL = 1 << 10
 
@@ -34,7 +34,7 @@ def recall(graph: Graph, nodes: np.ndarray, most: int) -> None:
 def subgoals_of(graph: Graph, most: float) -> list[tuple[tuple[Masks, bool], float]]:
     """The highest open nodes of the last strategy whose estimates are at most so many expansions; the dearest first."""
     nodes = graph.used_nodes[graph.strategy.array[: graph.tracing.size]]
-    costs, above = (2 ** np.minimum(*costs_of(each["numbers"])) for each in (nodes, graph.used_nodes[nodes["owner"]]))
+    costs, above = (np.minimum(*expansions_left(each)) for each in (nodes, graph.used_nodes[nodes["owner"]]))
     chosen = np.flatnonzero(
         (nodes["numbers"] > HELD) & (costs <= most) & ((above > most) | (nodes["owner"] == NO_NODE))
     )

@@ -7,7 +7,7 @@ import pytest
 
 from dbgen.kernel.jit import kernel
 from solver import Position, Value
-from solver.evaluation.costs import NEVER
+from solver.evaluation.costs import NEVER, predicted_costs
 from solver.memory import SearchShares
 from solver.position import in_movers_frame
 from solver.search.backup import back_up
@@ -99,7 +99,20 @@ def test_every_defence_has_its_share_of_a_long_search(db):
     numbers = np.where(moves >= LINK, children["numbers"], moves)
     dearer = costs_of(numbers)[0] - np.repeat(costs_of(busy["numbers"])[0], edges[busy["edges"]])
     efforts = children["effort"][(numbers > HELD) & (dearer < 10)]
-    assert holds is None and len(efforts) > 2 * len(busy) and efforts.min() > 0 and np.median(efforts) < 1000
+    assert holds is None and len(efforts) > 2 * len(busy) and 0 < efforts.min() < busy["effort"].min() / 100
+
+
+@kernel
+def _predicted(network, position, defending):
+    return predicted_costs(network, position, defending, (4, False))
+
+
+@pytest.mark.parametrize("defending", [True, False])
+def test_an_unsearched_position_is_estimated_as_the_network_prices_it_with_no_optimism(db, defending):
+    _, prover = _search(db, LARGE, True, 4, nodes=1)
+    position, network = in_movers_frame(OPENING), prover.threads.searcher(prover.book.open).oracle.network
+    (estimate,) = prover.estimates([Question(position, defending)])
+    assert np.log2(estimate[:2]) == pytest.approx(_predicted(network, position, defending), abs=0.02)
 
 
 def test_a_fresh_graph_knows_what_the_last_one_spent(db):
