@@ -33,6 +33,8 @@ class Published:
         entries = np.concatenate([np.zeros((0, 2), np.int64), *map(entries_of, outlines)])
         entries = entries[np.argsort(entries[:, 0].view(np.uint64))]
         self._pieces, self._rest = entries[:, 0].astype(np.uint64).data, columns_of(entries)[:, 2:]
+        of_the_start = (each for each in outlines if any(root == Position.start() for root, _ in each.claims))
+        self._main_pieces = np.sort(np.concatenate([entries[:0], *map(entries_of, of_the_start)])[:, 0].view(np.uint64))
         self._results = dict(results)
         for root, result in (claim for outline in outlines for claim in outline.claims):
             self._results[root] = self._results.get(root, Result.UNKNOWN).together(result)
@@ -113,9 +115,19 @@ class Published:
         return least
 
     def _best_defence(self, position: Position) -> tuple[int, Move | None]:
-        """The move whose proof goes on furthest in the outlines, with its worth."""
-        options = ((self._worth(after(position, move)), move) for move in position.legal_moves())
-        return max((each for each in options if each[0]), key=lambda each: each[0], default=(0, None))
+        """The move whose proof goes on furthest in the outlines, with its worth. Of equals, that of the start's."""
+        options = [(self._worth(after(position, move)), move) for move in position.legal_moves()]
+        most = max((worth for worth, _ in options), default=0)
+        # A result that is only stated counts as one more than the highest worth.
+        equals = (each for each in options if each[0] >= min(most, WORTHS - 1) > 0)
+        best = max(equals, key=lambda each: (self._is_main(after(position, each[1])), each[0]), default=(0, None))
+        return most, best[1]
+
+    def _is_main(self, position: Position) -> bool:
+        """Whether the start position's proof, whose certificates are kept, has its pieces so."""
+        own, other, _ = in_movers_frame(position)
+        pieces = np.uint64(own | (other << 32))
+        return pieces in self._main_pieces[self._main_pieces.searchsorted(pieces) :][:1]
 
 
 @cache

@@ -56,6 +56,8 @@ def test_the_start_position_is_a_draw_and_every_first_move_has_its_answer(answer
     start = answer("explain")
     assert (start["result"], start["move"], start["source"]) == ("draw", "11-15", "published")
     assert len(start["moves"]) == 7 and all(each["answer"] and "draw" in each["result"] for each in start["moves"])
+    manual = (ROOT / "docs" / "published.md").read_text()
+    assert all(f"\n| `{each['move']}` | `{each['answer']}` |" in manual for each in start["moves"])
     assert all(each["answer"] for each in answer("explain", "--moves", "11-15")["moves"])
     assert answer("probe", "B:W21-32:B1-12")["value"] == answer("prove", "--moves", "")["result"] == "draw"
     assert solver.list_ballots("go-as-you-please")[0].proved == "draw"
