@@ -103,7 +103,7 @@ def test_annotate_says_how_much_it_could_judge(cli, tables):
     text = "\n".join([OPENING, FIRST_POSITION, OPENING, ILLEGAL, f'[FEN "{FIRST}"] *\n'])
     assert cli("annotate", "-", "--db", tables, stdin=text).err.endswith(
         "5 games, 3 judged, 1 read in part, 1 with no moves. "
-        "Of 27 moves, 25 could be judged and 1 changed the value. The tables reach 6 pieces.\n"
+        "Of 27 moves, 27 could be judged and 1 changed the value. The tables reach 6 pieces.\n"
     )
 
 

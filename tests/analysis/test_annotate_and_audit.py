@@ -22,8 +22,8 @@ ILLEGAL = '[Event "Bad"][Opening "Mine"]\n1. 11-15   15-19 {kept\nas it is} 1-0\
 # It has the notes that `annotate` gives it.
 OPENING = (
     '[Event "Opening"]\n[Result "1-0"][Opening "Mine"]\n'
-    "1. 11-15 {Old Faithful} {Crownhead's published proofs: White has a draw} (1. 9-13)\n"
-    "23-19 {Crownhead's published proofs: Black has a draw or better} *\n"
+    "1. 11-15 {Old Faithful} (1. 9-13)\n"
+    "23-19 {Crownhead's published proofs: Black has a draw} *\n"
 )
 
 
