@@ -1,12 +1,11 @@
 """Whether a hold follows from a set of others and small tables, by plain recursion over two plies and the captures."""
 
-import solver
 from tests.reference.moves import moves
 
 
 def _successors(position):
     found = moves(position.black, position.white, position.kings, position.black_to_move, False)
-    return [solver.Position(*masks, not position.black_to_move) for _, *masks in found]
+    return [type(position)(*masks, not position.black_to_move) for _, *masks in found]
 
 
 def follows(position, booked, db, table_pieces):
