@@ -17,6 +17,7 @@ import pytest
 
 import solver
 from dbgen.index.material import slices_up_to
+from solver.notation.moves import parse_moves
 from solver.web.api import Api
 from solver.web.server import Server
 from tests.web.browsers import TIMEOUT, ChromiumTab, FirefoxTab
@@ -64,8 +65,10 @@ def campaign(db, tmp_path_factory):
     with solver.open_campaign(path, db) as opened:
         opened.add(solver.Position.from_fen("B:W8,15,30,32:B2,7,19,22"), name="<b>Eight</b>")
         assert opened.run(TIMEOUT, threads=1, memory="64M").result == "draw"
-        ballot = solver.find_ballot("9-13 23-18 5-9")  # nothing is published of it
-        root = opened.add(ballot.start, ballot.moves, name="Edinburgh")
+        # Each side leaves its defence, so no proof of the ballot passes through here.
+        moves = parse_moves(start := solver.Position.start(), "9-13 23-18 5-9 21-17 1-5")
+        root = opened.add(start, moves, name="Edinburgh")
+        assert solver.explain_published(position=root).result == "unknown"
         reports = (opened.run(0.1 * 2**doubling, [root], threads=1, memory="64M") for doubling in range(10))
         assert any(report.as_json()["estimate"]["score"] is not None for report in reports)
     return path
