@@ -9,6 +9,8 @@ import hashlib
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+import numpy as np
+
 from dbgen.cluster.version import describe
 from dbgen.errors import InputError
 from dbgen.rules.ruleset import Rules
@@ -17,6 +19,8 @@ from dbgen.support.progress import progress_bar
 from dbgen.tables import TableKey
 from solver.ballots.decks import Ballot, ballots_of
 from solver.ballots.openings import GO_AS_YOU_PLEASE, THREE_MOVE, TWO_MOVE
+from solver.book.entries import entries_from
+from solver.book.index import Index
 from solver.campaign.checking import CheckedBook
 from solver.campaign.store import BOOK, is_campaign
 from solver.certificate.claims import Claim
@@ -27,13 +31,14 @@ from solver.certificate.series import series_of
 from solver.certificate.walk import Means
 from solver.position import Position
 from solver.probe.database import Database, blocks_of, open_database
-from solver.proved.outline import Outline, upper_part
+from solver.proved.outline import Outline, entries_of, upper_part
 from solver.proved.published import OUTLINES, Published
 from solver.result import Result
 
 _ROOT = Path(__file__).parents[1]
 # The start position's outline is the opening book. Those of a whole deck must fit the package.
 _SHARE_OF_THE_START, _PLIES_OF_THE_START, _SHARE_SHIPPED, _PLIES_SHIPPED = 1 / 1000, 8, 1 / 4000, 4
+_SHARE_OF_A_BOOK = 1 / 16_000
 _ENTRIES_A_BATCH, _HASHED_AT_ONCE = 1 << 24, 1 << 24
 _CHECK = "proof", "positions", "bytes", "sha256", "tables", "checked_by"
 _COST = "command", "seconds", "nodes"
@@ -60,7 +65,7 @@ def publish(path: Path, database: Database, name: str, cost: dict[str, str], roo
 
 
 def publish_book(directory: Path, database: Database, name: str, cost: dict[str, str], root: Path = _ROOT) -> Outline:
-    """What it adds about the ballots to the other outlines. This replaces an earlier book of that name.
+    """What it adds to the other outlines. This replaces an earlier book of that name.
 
     If the book has only grown since then, only its new entries are checked.
     """
@@ -73,12 +78,14 @@ def publish_book(directory: Path, database: Database, name: str, cost: dict[str,
     recorded = {Position.from_fen(row["fen"]): Result(row["result"]) for row in earlier}
     if any(each.together(recorded[position]) != each for position, each in book.results(list(recorded)).items()):
         raise InputError(f"the outline {name} has a result that this book lacks: give another name")
-    others = Published([Outline.load(path) for path in outlines.glob("*.outline") if path.stem != name], {})
+    shipped = [Outline.load(path) for path in outlines.glob("*.outline") if path.stem != name]
+    others, have = Published(shipped, {}), Index.of(np.concatenate([entries_from([]), *map(entries_of, shipped)]))
     found = (Claim(*each) for each in book.results(list(_opening_ballots())).items())
     claims = [each for each in found if (known := others.find(each.position).result).together(each.result) != known]
     if not claims:
         raise InputError(f"the book in {directory} adds nothing to what is published about the ballots")
-    outline = upper_part(claims, Rules.ENGLISH, book.batches(_ENTRIES_A_BATCH), _SHARE_SHIPPED, _PLIES_SHIPPED)
+    lacking = (batch[have.would_change(batch)] for batch in book.batches(_ENTRIES_A_BATCH))
+    outline = upper_part(claims, Rules.ENGLISH, lacking, _SHARE_OF_A_BOOK, _PLIES_SHIPPED)
     check = _check("book", book.entries, book.log.size, book.coverage.pieces, book.coverage.reach)
     outline.save(outlines / f"{name}.outline")
     _write(results, _COLUMNS, [row for row in _read(results) if row["outline"] != name])

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from dbgen.errors import InputError, UnsupportedFormatError
+from dbgen.rules.board import MAX_PER_SIDE
 from dbgen.rules.ruleset import Rules
 from dbgen.tables import PathLike
 from solver.book.entries import WORTHS, are_positions, columns_of, worths_of
@@ -22,6 +23,7 @@ VERSION = 1
 MOST_ENTRIES = 1 << 22
 
 _SHARE_KEPT = 1 / 64
+_HEIGHTS = WORTHS + 2 * MAX_PER_SIDE
 # Positions so near a root stay even if they add little to the proof, as they do after a transposition.
 _PLIES_KEPT, _MOST_POSITIONS_A_PLY, _MOST_ROOTS = 4, 2000, 250
 _CHECKSUM_BYTES, _MOST_BYTES = 32, 20 * MOST_ENTRIES
@@ -77,26 +79,36 @@ def upper_part(
     claims: Iterable[Claim], rules: Rules, batches: Iterable[np.ndarray], share: float | None, plies: int = _PLIES_KEPT
 ) -> Outline:
     """Of a proof's entries: those with most below them, up to this share, and those so many plies from a root."""
-    claims, kept, counts = tuple(claims), np.zeros((0, 2), np.int64), np.zeros(WORTHS, np.int64)
+    claims, kept, counts = tuple(claims), np.zeros((0, 2), np.int64), np.zeros(_HEIGHTS, np.int64)
     near, least = _pieces_near([claim.position for claim in claims], rules, plies), 0
     fewest = np.bitwise_count(near.view(np.uint64)).min()
 
     def above(entries: np.ndarray) -> np.ndarray:
-        entries = entries[(worths_of(entries) >= least) | (np.bitwise_count(entries[:, 0].view(np.uint64)) >= fewest)]
-        return entries[(worths_of(entries) >= least) | np.isin(entries[:, 0], near)]
+        entries = entries[(_heights_of(entries) >= least) | (_pieces_of(entries) >= fewest)]
+        return entries[(_heights_of(entries) >= least) | np.isin(entries[:, 0], near)]
 
     def least_for(most: float) -> int:
-        """The highest worth stays whatever its count."""
+        """The highest stay whatever their count."""
         return min(int(np.count_nonzero(counts[::-1].cumsum() > most)), int(np.flatnonzero(counts).max(initial=0)))
 
     for batch in batches:
-        counts += np.bincount(worths_of(batch), minlength=WORTHS)
+        counts += np.bincount(_heights_of(batch), minlength=_HEIGHTS)
         least = least_for(MOST_ENTRIES)
         kept = np.concatenate((above(kept), above(batch)))
     least = max(least, least_for((_SHARE_KEPT if share is None else share) * counts.sum()))
     kept = above(kept)
-    kept = kept[np.argsort(-worths_of(kept).astype(np.int8), kind="stable")[:MOST_ENTRIES]]
+    kept = kept[np.argsort(-_heights_of(kept).astype(np.int8), kind="stable")[:MOST_ENTRIES]]
     return Outline(claims, rules, kept[np.unique(columns_of(kept)[:, :3], axis=0, return_index=True)[1]])
+
+
+def _heights_of(entries: np.ndarray) -> np.ndarray:
+    """The highest worth is that of all that took long, so those go by their pieces: the more, the nearer a root."""
+    worths = worths_of(entries)
+    return worths + (worths == WORTHS - 1) * _pieces_of(entries)
+
+
+def _pieces_of(entries: np.ndarray) -> np.ndarray:
+    return np.bitwise_count(entries[:, 0].view(np.uint64))
 
 
 def _pieces_near(roots: list[Position], rules: Rules, plies: int) -> np.ndarray:

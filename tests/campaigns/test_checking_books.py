@@ -17,6 +17,7 @@ from solver.book.log import Log
 from solver.certificate.closure import EntryChecker
 from solver.position import from_movers_frame, in_movers_frame
 from solver.probe.database import blocks_of
+from solver.proved.outline import entries_of
 from tests.campaigns.support import DRAW, EIGHT, HENNIGAN, LOSS, WIN, run
 from tests.reference.closure import follows
 
@@ -147,20 +148,35 @@ def test_the_command(directory, db, cli, tables, tmp_path, monkeypatch):
     assert (outcome := cli("check", directory)).status == 1 and "Proved" not in outcome.out
 
 
-def test_a_book_is_published_as_it_grows(db, tmp_path, monkeypatch):
-    run(directory := tmp_path / "campaign", db, ROOTS[:-1], max_pieces=4)
+@pytest.fixture
+def checkout(tmp_path, monkeypatch):
+    """In which nothing is published, and the roots are the ballots."""
     for name in ("data/opening_results.csv", "solver/ballots/proved.csv"):
         (tmp_path / name).parent.mkdir(parents=True)
         (tmp_path / name).write_text((ROOT / name).read_text().partition("\n")[0] + "\n")
     (tmp_path / "solver" / "proved" / "outlines").mkdir(parents=True)
-    later, checked, passing = ROOTS[-1], [], EntryChecker.passing
     monkeypatch.setattr(publishing, "_opening_ballots", lambda: dict.fromkeys(ROOTS))
+    return tmp_path
+
+
+def test_a_books_outline_leaves_out_what_the_others_have(db, checkout, monkeypatch):
+    monkeypatch.setattr(publishing, "_SHARE_OF_A_BOOK", 1.0)
+    directory, parts = checkout / "campaign", []
+    for name, roots in (("first", ROOTS[:-1]), ("second", ROOTS[-1:])):
+        run(directory, db, roots, max_pieces=4)
+        parts += entries_of(publishing.publish_book(directory, db, name, {}, checkout)).tolist()
+    assert sorted(parts) == sorted(_entries(directory).tolist())
+
+
+def test_a_book_is_published_as_it_grows(db, checkout, tmp_path, monkeypatch):
+    run(directory := tmp_path / "campaign", db, ROOTS[:-1], max_pieces=4)
+    later, checked, passing = ROOTS[-1], [], EntryChecker.passing
     monkeypatch.setattr(EntryChecker, "passing", lambda *given: checked.append(len(given[1])) or passing(*given))
 
     def publish(campaign=directory):
         checked.clear()
-        outline = publishing.publish_book(campaign, db, "deck", {}, tmp_path)
-        rows = list(csv.DictReader((tmp_path / "data" / "opening_results.csv").read_text().splitlines()))
+        outline = publishing.publish_book(campaign, db, "deck", {}, checkout)
+        rows = list(csv.DictReader((checkout / "data" / "opening_results.csv").read_text().splitlines()))
         assert [(row["fen"], row["result"]) for row in rows] == [
             (root.fen, db.probe(root)) for root, _ in outline.claims
         ]

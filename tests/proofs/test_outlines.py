@@ -11,9 +11,9 @@ import pytest
 
 import solver
 from solver import publishing
-from solver.book.entries import columns_of, ranks_of
+from solver.book.entries import columns_of, entries_from, ranks_of
 from solver.position import from_movers_frame
-from solver.proved.outline import entries_of
+from solver.proved.outline import entries_of, upper_part
 from solver.proved.published import Published
 
 ROOT = Path(__file__).parents[2]
@@ -59,6 +59,18 @@ def test_all_that_an_outline_says_agrees_with_larger_tables(db, endings, value, 
 def test_it_is_a_small_share_of_the_proof(db, endings):
     whole, top = (solver.outline(endings["draw"], db, share=share).positions for share in (1.0, None))
     assert 0 < top < whole
+
+
+def test_of_too_many_with_the_highest_worth_those_with_most_pieces_stay(endings):
+    def entry(men, shift, worth):
+        return (2**men - 1) << shift, (2**men - 1) << 20, 0, worth
+
+    rows = [entry(men, shift, worth) for men, worth in ((4, 15), (5, 15), (6, 15), (7, 14)) for shift in range(5)]
+    for share, sizes in ((1.0, [4, 5, 6, 7]), (0.75, [4, 5, 6]), (0.6, [5, 6]), (0.01, [6])):
+        batches = entries_from(rows[:7]), entries_from(rows[7:])
+        outline = upper_part(endings["draw"].claims, solver.Rules.ENGLISH, batches, share)
+        kept = sorted(map(tuple, columns_of(entries_of(outline)).tolist()))
+        assert kept == sorted(row for row in rows if row[0].bit_count() in sizes)
 
 
 @pytest.mark.parametrize("value", ["win", "draw"])
