@@ -1,8 +1,10 @@
 """What the deck costs: `python -m benchmarks.deck [CAMPAIGN TABLES QUESTIONS]`.
 
 Each line of the file of questions has a ballot, a side and a time, such as `three-move:33 black 10m`. It searches for
-each of those holds in turn, and adds a row to `solver/ballots/costs.csv`, even for one that Ctrl-C cuts short. Given no
-arguments, it writes the tables and the chart of `docs/deck.md` from those rows and the published proofs.
+each of those holds in turn, and adds a row to `solver/ballots/costs.csv`, even for one that Ctrl-C cuts short. The book
+first takes the published outlines as proved.
+
+Given no arguments, it writes the tables and the chart of `docs/deck.md` from those rows and the published proofs.
 """
 
 import argparse
@@ -16,6 +18,7 @@ import solver
 from dbgen.support.units import parse_seconds
 from solver.ballots.decks import proof_entries
 from solver.cli.signals import stopping_on_interrupt
+from solver.publishing import take_published
 
 _ROOT = Path(__file__).parents[1]
 _COSTS, PAGE, _CHART = _ROOT / "solver/ballots/costs.csv", _ROOT / "docs/deck.md", _ROOT / "docs/deck-costs.svg"
@@ -112,6 +115,7 @@ def main() -> None:
         solver.open_campaign(arguments.campaign, database) as campaign,
         stopping_on_interrupt() as stop,
     ):
+        take_published(campaign.path)
         for ballot, side, time in _questions(arguments.questions):
             search(campaign, solver.find_ballot(ballot), side, parse_seconds(time), arguments.memory, stop)
             if stop.is_set():

@@ -19,16 +19,19 @@ from dbgen.support.progress import progress_bar
 from dbgen.tables import TableKey
 from solver.ballots.decks import Ballot, ballots_of
 from solver.ballots.openings import GO_AS_YOU_PLEASE, THREE_MOVE, TWO_MOVE
+from solver.book.book import Book
 from solver.book.entries import entries_from
 from solver.book.index import Index
+from solver.book.log import Log
 from solver.campaign.checking import CheckedBook
-from solver.campaign.store import BOOK, is_campaign
+from solver.campaign.store import BOOK, is_campaign, load, lock
 from solver.certificate.claims import Claim
 from solver.certificate.collecting import checked_entries
 from solver.certificate.file import Certificate, path_of
 from solver.certificate.manifest import MANIFEST, AnyCertificate, open_certificate
 from solver.certificate.series import series_of
 from solver.certificate.walk import Means
+from solver.memory import for_search
 from solver.position import Position
 from solver.probe.database import Database, blocks_of, open_database
 from solver.proved.outline import Outline, entries_of, upper_part
@@ -36,11 +39,12 @@ from solver.proved.published import OUTLINES, Published
 from solver.result import Result
 
 _ROOT = Path(__file__).parents[1]
+_OUTLINES = OUTLINES.relative_to(_ROOT)
 # The start position's outline is the opening book. Those of a whole deck must fit the package.
 _SHARE_OF_THE_START, _PLIES_OF_THE_START, _SHARE_SHIPPED, _PLIES_SHIPPED = 1 / 1000, 8, 1 / 4000, 4
 _SHARE_OF_A_BOOK = 1 / 16_000
 _ENTRIES_A_BATCH, _HASHED_AT_ONCE = 1 << 24, 1 << 24
-_CHECK = "proof", "positions", "bytes", "sha256", "tables", "checked_by"
+_CHECK = "proof", "positions", "given", "bytes", "sha256", "tables", "checked_by"
 _COST = "command", "seconds", "nodes"
 _COLUMNS = "ballot", "moves", "fen", "result", "outline", "certificate", *_CHECK, *_COST
 
@@ -54,7 +58,7 @@ def publish(path: Path, database: Database, name: str, cost: dict[str, str], roo
         is_start = certificate.position == Position.start()
         kept_part = (_SHARE_OF_THE_START, _PLIES_OF_THE_START) if is_start else (_SHARE_SHIPPED, _PLIES_SHIPPED)
         outline = upper_part(certificate.claims, certificate.rules, entries, *kept_part)
-    outline.save(root / OUTLINES.relative_to(_ROOT) / f"{name}.outline")
+    outline.save(root / _OUTLINES / f"{name}.outline")
     results, kept = root / "data" / "opening_results.csv", root / "data" / "openings"
     # What it rests on has passed too, and lies within its outline.
     for earlier in series_of([certificate])[:-1] if isinstance(certificate, Certificate) else ():
@@ -65,21 +69,23 @@ def publish(path: Path, database: Database, name: str, cost: dict[str, str], roo
 
 
 def publish_book(directory: Path, database: Database, name: str, cost: dict[str, str], root: Path = _ROOT) -> Outline:
-    """What it adds to the other outlines. This replaces an earlier book of that name.
+    """What it adds to the other outlines, on which it may rest. This replaces an earlier book of that name.
 
     If the book has only grown since then, only its new entries are checked.
     """
     _require_english(database.rules)
-    results, outlines = root / "data" / "opening_results.csv", root / OUTLINES.relative_to(_ROOT)
+    results, outlines = root / "data" / "opening_results.csv", root / _OUTLINES
     earlier = [row for row in _read(results) if row["outline"] == name]
-    passed = {(int(row["bytes"]), row["sha256"]) for row in earlier if row["proof"] == "book"}
-    size = max((size for size, digest in passed if _digest_of(directory / BOOK, size) == digest), default=0)
-    book = CheckedBook(directory, database, progress=True, passed_bytes=size)
+    passed = {(int(row["bytes"]), row["sha256"], int(row["given"])) for row in earlier if row["proof"] == "book"}
+    size, _, given = max(
+        (each for each in passed if _digest_of(directory / BOOK, each[0]) == each[1]), default=(0, "", 0)
+    )
+    shipped = [Outline.load(path) for path in outlines.glob("*.outline") if path.stem != name]
+    others, have = Published(shipped, {}), Index.of(np.concatenate([entries_from([]), *map(entries_of, shipped)]))
+    book = CheckedBook(directory, database, progress=True, passed_bytes=size, published=have)
     recorded = {Position.from_fen(row["fen"]): Result(row["result"]) for row in earlier}
     if any(each.together(recorded[position]) != each for position, each in book.results(list(recorded)).items()):
         raise InputError(f"the outline {name} has a result that this book lacks: give another name")
-    shipped = [Outline.load(path) for path in outlines.glob("*.outline") if path.stem != name]
-    others, have = Published(shipped, {}), Index.of(np.concatenate([entries_from([]), *map(entries_of, shipped)]))
     found = (Claim(*each) for each in book.results(list(_opening_ballots())).items())
     claims = [each for each in found if (known := others.find(each.position).result).together(each.result) != known]
     if not claims:
@@ -87,11 +93,26 @@ def publish_book(directory: Path, database: Database, name: str, cost: dict[str,
     lacking = (batch[have.would_change(batch)] for batch in book.batches(_ENTRIES_A_BATCH))
     outline = upper_part(claims, Rules.ENGLISH, lacking, _SHARE_OF_A_BOOK, _PLIES_SHIPPED)
     check = _check("book", book.entries, book.log.size, book.coverage.pieces, book.coverage.reach)
+    check |= {"given": str(given + book.given), "sha256": _digest_of(directory / BOOK, book.log.size)}
     outline.save(outlines / f"{name}.outline")
     _write(results, _COLUMNS, [row for row in _read(results) if row["outline"] != name])
-    _record(results, claims, check | {"sha256": _digest_of(directory / BOOK, book.log.size), "outline": name} | cost)
+    _record(results, claims, check | {"outline": name} | cost)
     _record_ballots(root, outline)
     return outline
+
+
+def take_published(directory: Path, root: Path = _ROOT) -> int:
+    """Put the published outlines into a campaign's book, so that a line which meets one ends there.
+
+    Returns how many entries it lacked. Such a book passes only in `publish_book`: `crownhead check` trusts no outline.
+    """
+    with lock(directory):
+        state, earlier = load(directory)
+        _require_english(state.rules)
+        if earlier:
+            raise InputError(f"the campaign in {directory} is of an earlier release, and has no book yet: run it")
+        book, paths = Book(Log(directory / BOOK), for_search(None)), (root / _OUTLINES).glob("*.outline")
+        return sum(book.add(entries_of(Outline.load(path))) for path in sorted(paths))
 
 
 def _require_english(rules: Rules) -> None:
@@ -123,6 +144,7 @@ def _check(proof: str, positions: int, size: int, full: int, partial: int) -> di
     return {
         "proof": proof,
         "positions": str(positions),
+        "given": "0",
         "bytes": str(size),
         "tables": f"--pieces {full}" + f" --partial {partial}" * (partial > full),
         "checked_by": describe(("dbgen", "solver")).partition(" on ")[0],

@@ -106,6 +106,11 @@ class Index(NamedTuple):
         _look_up(self, Span(entries), len(entries), Span(notes), Span.zeros(_BURST))
         return notes
 
+    def agrees(self, entries: np.ndarray) -> np.ndarray:
+        """A mask of the holds that it has as holds, and of the wins that it has as wins."""
+        known = self.notes(entries)
+        return (known != ABSENT) & ((known >= WORTHS) == (ranks_of(entries) > 0))
+
     def would_change(self, entries: np.ndarray) -> np.ndarray:
         """A mask of those that it lacks, or has as wins of a higher rank."""
         known, ranks = self.notes(entries), ranks_of(entries)

@@ -12,6 +12,7 @@ from dbgen.support.units import format_size
 from solver.book.book import Book, memory_for
 from solver.book.coverage import Coverage
 from solver.book.entries import columns_of
+from solver.book.index import Index
 from solver.book.log import Log
 from solver.campaign.store import BOOK, load
 from solver.certificate.closure import EntryChecker, are_well_formed
@@ -37,8 +38,14 @@ class CheckedBook:
         memory: int | None = None,
         progress: bool = False,
         passed_bytes: int = 0,
+        published: Index | None = None,
     ) -> None:
-        """The first `passed_bytes` of the file have passed before, on their own, and so are only read."""
+        """The first `passed_bytes` of the file have passed before, on their own, and so are only read.
+
+        The `published` entries have passed in other proofs, so the book may have them without what they rest on.
+        """
+        self.given = 0
+        """The entries after `passed_bytes` that are true only because they are published."""
         self._state, earlier = load(directory)
         if earlier:
             raise InputError(f"the campaign in {directory} is of an earlier release, and has no book yet: export it")
@@ -56,8 +63,10 @@ class CheckedBook:
                 for entries in _in_the_order_of_the_tables(batch):
                     if not are_well_formed(entries).all():
                         raise CertificateError(f"{self.log.path} has an entry that is no position")
-                    if not checker.passing(entries, self._book.index).all():
+                    unsupported = entries[~checker.passing(entries, self._book.index)]
+                    if len(unsupported) and not (published and published.agrees(unsupported).all()):
                         raise self._unsupported()
+                    self.given += len(unsupported)
                     bar.update(len(entries))
                 del batch
 

@@ -194,3 +194,44 @@ def test_a_book_is_published_as_it_grows(db, checkout, tmp_path, monkeypatch):
     _add_false_hold(directory, db)
     with pytest.raises(CertificateError):
         publish()
+
+
+@pytest.fixture
+def resting(db, checkout, monkeypatch):
+    """A campaign that has taken the upper part of another's published book, and then proved one more root."""
+    monkeypatch.setattr(publishing, "_SHARE_OF_A_BOOK", 0.2)
+    run(checkout / "first", db, ROOTS[:-1], max_pieces=4)
+    outline = publishing.publish_book(checkout / "first", db, "first", {}, checkout)
+    solver.open_campaign(directory := checkout / "second", db).close()
+    assert [publishing.take_published(directory, checkout) for _ in range(2)] == [outline.positions, 0]
+    run(directory, db, ROOTS[-1:], max_pieces=4)
+    return directory
+
+
+def test_a_book_that_rests_on_published_outlines_is_recorded_so(db, checkout, resting):
+    entries, blocks = _entries(resting), blocks_of(db)
+    unsupported = (~EntryChecker(blocks, Coverage.of(blocks, 4), 1).passing(entries, Index.of(entries))).sum()
+    for _ in range(2):
+        outline = publishing.publish_book(resting, db, "second", {}, checkout)
+        assert [(root, result) for root, result in outline.claims] == [(ROOTS[-1], db.probe(ROOTS[-1]))]
+        rows = csv.DictReader((checkout / "data" / "opening_results.csv").read_text().splitlines())
+        assert {row["outline"]: int(row["given"]) for row in rows} == {"first": 0, "second": unsupported}
+    assert unsupported > 0
+
+
+def test_it_passes_no_check_that_lacks_those_outlines(db, checkout, resting):
+    with pytest.raises(CertificateError):
+        _check(resting, db)
+    (checkout / "solver" / "proved" / "outlines" / "first.outline").unlink()
+    with pytest.raises(CertificateError):
+        publishing.publish_book(resting, db, "second", {}, checkout)
+
+
+@pytest.mark.parametrize("is_win", [False, True])
+def test_the_opposite_of_a_published_entry_does_not_pass(db, checkout, resting, is_win):
+    published = entries_of(solver.Outline.load(checkout / "solver" / "proved" / "outlines" / "first.outline"))
+    *position, _ = columns_of(published[(ranks_of(published) > 0) == is_win])[0].tolist()
+    (log := Log(resting / "book")).scan()
+    log.append(entries_from([(*position, 5 if is_win else 5 | 1000 << 4)]))
+    with pytest.raises(CertificateError):
+        publishing.publish_book(resting, db, "second", {}, checkout)
